@@ -1,0 +1,43 @@
+package api
+
+import "time"
+
+// ItemType says what an item of the feed reports.
+type ItemType string
+
+// The types of item. A reader should skip those that it does not know.
+const (
+	// Snapshot replaces whatever the reader holds.
+	Snapshot ItemType = "snapshot"
+
+	MemberJoined  ItemType = "member.joined"  // a new member, or a new run of one that had failed or left
+	MemberSuspect ItemType = "member.suspect" // silent, but still answered for
+	MemberAlive   ItemType = "member.alive"   // no longer suspect or failed
+	MemberFailed  ItemType = "member.failed"
+	MemberLeft    ItemType = "member.left"
+	MemberUpdated ItemType = "member.updated" // anything but its status changed
+	MemberRemoved ItemType = "member.removed" // no longer listed
+
+	ServiceUp      ItemType = "service.up"      // an instance entered the answers
+	ServiceDown    ItemType = "service.down"    // it left them; Instance.Reason says why
+	ServiceUpdated ItemType = "service.updated" // it changed, and is still healthy
+)
+
+// Item is one line of the feed.
+type Item struct {
+	Type ItemType `json:"type"`
+	// Lamport is the time at which the member named by Origin made the change.
+	// A derived item has its cause's stamp, and a snapshot the highest so far.
+	Lamport uint64 `json:"lamport"`
+	Origin  string `json:"origin"`
+	// Time is when the answering agent learned of the change, by its own clock.
+	Time time.Time `json:"time"`
+
+	Member   *Member   `json:"member,omitempty"`
+	Instance *Instance `json:"instance,omitempty"`
+
+	// Members and Instances are a snapshot's listed members and healthy
+	// instances. Each is nil only if it was not asked for.
+	Members   []*Member   `json:"members,omitzero"`
+	Instances []*Instance `json:"instances,omitzero"`
+}

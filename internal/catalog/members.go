@@ -1,0 +1,142 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/swim"
+)
+
+// keptHistory is how many changes of status are remembered for each member.
+const keptHistory = 8
+
+// noPairs stands for every empty set of tags or meta, so that JSON shows {}.
+var noPairs = map[string]string{}
+
+// member is the catalog's mutable state for one member.
+type member struct {
+	view        *api.Member
+	changes     *atomic.Uint64 // of view
+	run         swim.Run
+	incarnation uint64
+	lamport     uint64 // the highest stamp reported for it or its instances
+	history     []api.StatusChange
+	instances   map[string]*instance
+}
+
+func (c *Catalog) applyMember(m *member, u update) {
+	old, newRun := m.view, m.run != u.record.Run
+	m.run, m.incarnation = u.record.Run, u.record.State.Incarnation
+	why := u.causeOfMemberChange(old)
+	var kind api.ItemType
+	switch {
+	case u.removes():
+		kind = api.MemberRemoved
+		delete(c.members, old.Name)
+	case old == nil || old.Status != u.view.Status:
+		kind = statusItem(old, u.view.Status, newRun)
+		m.remember(api.StatusChange{
+			Status: u.view.Status, Time: u.view.Since, Lamport: why.lamport, Origin: why.origin,
+			Evidence: evidence(u.record.State.Verdict),
+		})
+	case !sameMember(old, u.view):
+		kind = api.MemberUpdated
+	default:
+		return
+	}
+	m.view = u.view
+	m.changes.Add(1)
+	c.memberChanges.Add(1)
+	c.report(m, api.Item{Type: kind, Member: m.view}, why)
+}
+
+func statusItem(old *api.Member, status api.Status, newRun bool) api.ItemType {
+	switch {
+	case status == api.Failed:
+		return api.MemberFailed
+	case status == api.Left:
+		return api.MemberLeft
+	case old == nil, newRun && !old.Status.Live():
+		return api.MemberJoined
+	case status == api.Suspect:
+		return api.MemberSuspect
+	default:
+		return api.MemberAlive
+	}
+}
+
+func sameMember(a, b *api.Member) bool {
+	return a.Addr == b.Addr && a.Shaky == b.Shaky &&
+		a.Draining == b.Draining && a.DrainReason == b.DrainReason && maps.Equal(a.Tags, b.Tags)
+}
+
+func (m *member) remember(change api.StatusChange) {
+	if len(m.history) == keptHistory {
+		m.history = slices.Delete(m.history, 0, 1)
+	}
+	m.history = append(m.history, change)
+}
+
+func evidence(v *swim.Verdict) *api.Evidence {
+	if v == nil {
+		return nil
+	}
+	e := &api.Evidence{Cause: v.Cause.String(), SilenceMS: v.Silence.Milliseconds(), Witnesses: []api.Witness{}}
+	for _, t := range v.Testimony {
+		e.Witnesses = append(e.Witnesses, api.Witness{Name: t.Witness, Pings: t.Pings, Dial: t.Dial.String()})
+	}
+	return e
+}
+
+// Members is a snapshot of the listed members, whatever their status.
+type Members struct {
+	Version
+	// All is sorted by name, and never nil.
+	All []*api.Member
+}
+
+// Members returns the same snapshot for as long as it is current.
+func (c *Catalog) Members() *Members {
+	if list := c.memberList.Load(); list != nil && list.Current() {
+		return list
+	}
+	c.mu.RLock()
+	list := &Members{versionOf(&c.memberChanges), c.copyMembers()}
+	c.mu.RUnlock()
+	slices.SortFunc(list.All, compareMembers)
+	c.memberList.Store(list)
+	return list
+}
+
+func (c *Catalog) copyMembers() []*api.Member {
+	views := make([]*api.Member, 0, len(c.members))
+	for _, m := range c.members {
+		views = append(views, m.view)
+	}
+	return views
+}
+
+func compareMembers(a, b *api.Member) int { return cmp.Compare(a.Name, b.Name) }
+
+// Member is a snapshot of one member. Its Version covers the fields of api.Member.
+type Member struct {
+	Version
+	api.MemberDetail
+}
+
+// Member returns the listed member with this name, in any case, or nil.
+func (c *Catalog) Member(name string) *Member {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	m := c.members[strings.ToLower(name)]
+	if m == nil {
+		return nil
+	}
+	return &Member{versionOf(m.changes), api.MemberDetail{
+		Member: *m.view, Generation: m.run.Generation, Incarnation: m.incarnation, History: slices.Clone(m.history),
+	}}
+}
