@@ -1,0 +1,109 @@
+package dnsapi
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/miekg/dns"
+)
+
+const (
+	maxConnections = 256
+	// exchangeTimeout covers the wait for a query and the sending of its reply.
+	exchangeTimeout = 30 * time.Second
+	// acceptPause lets a shortage of file descriptors pass.
+	acceptPause = 100 * time.Millisecond
+)
+
+func (s *Server) serveTCP(ctx context.Context, listener net.Listener) error {
+	var open connections
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer open.closeDownTo(0)
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return fmt.Errorf("accept DNS connections on %s: %w", listener.Addr(), err)
+		}
+		if err != nil {
+			select {
+			case <-time.After(acceptPause):
+				continue
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+		client, _ := netip.ParseAddrPort(conn.RemoteAddr().String()) // an invalid one is not allowed
+		if !s.zone.Load().allows(client.Addr()) {
+			conn.Close()
+			continue
+		}
+		open.closeDownTo(maxConnections - 1)
+		place := open.add(conn)
+		serving.Go(func() {
+			defer open.close(place)
+			s.serveConnection(conn, client.Addr(), func() { open.used(place) })
+		})
+	}
+}
+
+// serveConnection answers queries in turn until the client closes, stalls or
+// sends something else.
+func (s *Server) serveConnection(conn net.Conn, client netip.Addr, used func()) {
+	framed := dns.Conn{Conn: conn}
+	r := s.newResponder(true)
+	query := make([]byte, maxQuerySize)
+	var reply []byte
+	for conn.SetDeadline(time.Now().Add(exchangeTimeout)) == nil {
+		n, err := framed.Read(query)
+		if err != nil {
+			return
+		}
+		used()
+		if reply = r.respond(reply, query[:n], client); len(reply) == 0 {
+			return
+		}
+		if _, err := framed.Write(reply); err != nil {
+			return
+		}
+	}
+}
+
+// connections lists the open ones, the longest idle first. That one makes way
+// for a newcomer, so idle clients cannot lock others out.
+type connections struct {
+	mu     sync.Mutex
+	byIdle list.List
+}
+
+func (c *connections) add(conn net.Conn) *list.Element {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byIdle.PushBack(conn)
+}
+
+func (c *connections) used(place *list.Element) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.byIdle.MoveToBack(place)
+}
+
+func (c *connections) close(place *list.Element) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.byIdle.Remove(place).(net.Conn).Close()
+}
+
+func (c *connections) closeDownTo(n int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.byIdle.Len() > n {
+		c.byIdle.Remove(c.byIdle.Front()).(net.Conn).Close()
+	}
+}

@@ -1,0 +1,248 @@
+package dnsapi
+
+import (
+	"encoding/hex"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/miekg/dns"
+
+	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/catalog"
+)
+
+// zone gives names their meaning under one Config.
+type zone struct {
+	Config
+	catalog    *catalog.Catalog
+	apex       string // the domain, with its final dot
+	kept       kept
+	logFailure sync.Once
+}
+
+// result is what a question resolves to. With no records and the code for
+// success, the name exists but has nothing of that type.
+type result struct {
+	rcode   int
+	records []record
+	// weighted says that the records' order is to be drawn for each reply.
+	weighted bool
+	soa      dns.RR
+	// version is that of the snapshot that gave the result. Without one it is not kept.
+	version catalog.Version
+}
+
+var (
+	noData   = result{}
+	noName   = result{rcode: dns.RcodeNameError}
+	refused  = result{rcode: dns.RcodeRefused}
+	tryLater = result{rcode: dns.RcodeServerFailure}
+)
+
+// resolve answers a question whose name is in lower case.
+func (z *zone) resolve(q dns.Question) result {
+	synced := z.catalog.IsSynced()
+	apex := z.apex
+	var r result
+	switch {
+	case q.Qtype == dns.TypeAXFR || q.Qtype == dns.TypeIXFR:
+		return refused
+	case dns.IsSubDomain(z.apex, q.Name):
+		r = z.underApex(q, dns.SplitDomainName(strings.TrimSuffix(q.Name, z.apex)))
+	case strings.HasSuffix(q.Name, ".in-addr.arpa."), strings.HasSuffix(q.Name, ".ip6.arpa."):
+		apex = q.Name // each member's reverse name is a zone of its own
+		r = z.reverse(q)
+	default:
+		return refused
+	}
+	if len(r.records) > 0 {
+		return r
+	}
+	if !synced {
+		return tryLater
+	}
+	if r.rcode != dns.RcodeRefused {
+		r.soa = z.soa(apex)
+	}
+	// Clients ask for both kinds of address all day. No other miss is worth memory.
+	if q.Qtype != dns.TypeA && q.Qtype != dns.TypeAAAA && q.Qtype != dns.TypeSRV {
+		r.version = catalog.Version{}
+	}
+	return r
+}
+
+// underApex resolves the labels that precede the domain.
+func (z *zone) underApex(q dns.Question, labels []string) result {
+	if len(labels) == 0 {
+		return z.atApex(q)
+	}
+	branch, rest := labels[len(labels)-1], labels[:len(labels)-1]
+	switch branch {
+	case "service":
+		return z.underService(q, rest)
+	case "node":
+		return z.underNode(q, rest)
+	case "addr":
+		return z.underAddr(q, rest)
+	case "_tcp", "_udp":
+		return z.underService(q, labels)
+	case nameServerLabel:
+		if self := z.catalog.Member(z.Member); self != nil && len(rest) == 0 {
+			return result{records: z.hostRecords(q, self.Addr.Addr()), version: self.Version}
+		}
+	}
+	return noName
+}
+
+func (z *zone) atApex(q dns.Question) result {
+	switch q.Qtype {
+	case dns.TypeSOA, dns.TypeANY:
+		return result{records: []record{{rr: z.soa(z.apex)}}}
+	case dns.TypeNS:
+		ns := record{rr: &dns.NS{Hdr: z.header(z.apex, dns.TypeNS), Ns: z.nameServer()}}
+		if self := z.catalog.Member(z.Member); self != nil {
+			ns.address = z.addressRecord(z.nameServer(), self.Addr.Addr())
+		}
+		return result{records: []record{ns}}
+	}
+	return noData
+}
+
+// underService resolves NAME, TAG.NAME, _NAME._PROTOCOL and _NAME._TAG.
+func (z *zone) underService(q dns.Question, labels []string) result {
+	underscored := func(i int) bool { return labels[i][0] == '_' }
+	switch {
+	case len(labels) == 0, len(labels) == 1 && underscored(0):
+		return noData // a parent of other names
+	case len(labels) == 1:
+		return z.service(q, labels[0], selector{addresses: true})
+	case len(labels) > 2:
+		return noName
+	case !underscored(1):
+		return z.service(q, labels[1], selector{addresses: true, tag: labels[0]})
+	case !underscored(0) || labels[1] == "_":
+		return noName
+	case labels[1] == "_tcp" || labels[1] == "_udp":
+		return z.service(q, labels[0][1:], selector{protocol: labels[1][1:]})
+	}
+	return z.service(q, labels[0][1:], selector{tag: labels[1][1:]})
+}
+
+// selector is what a name says of a service besides which one it is.
+type selector struct {
+	protocol, tag string // empty for any
+	addresses     bool   // whether it has A and AAAA records as well as SRV
+}
+
+func (s selector) matches(in *api.Instance) bool {
+	return (s.protocol == "" || s.protocol == in.Protocol) && (s.tag == "" || in.HasTag(s.tag))
+}
+
+func (z *zone) service(q dns.Question, name string, sel selector) result {
+	var all []*api.Instance
+	r := result{weighted: true}
+	if name == catalog.MembersService {
+		members := z.catalog.Members()
+		all, r.version, sel.protocol = asInstances(members.All), members.Version, "" // gossip uses both
+	} else if s := z.catalog.Service(name); s != nil {
+		all, r.version = s.All, s.Version
+	}
+	if !slices.ContainsFunc(all, sel.matches) {
+		return noName
+	}
+	healthy := slices.DeleteFunc(slices.Clone(all), func(in *api.Instance) bool {
+		return !in.Healthy || !sel.matches(in) || !in.Address.IsValid()
+	})
+	switch {
+	case q.Qtype == dns.TypeSRV || q.Qtype == dns.TypeANY:
+		r.records = z.srvRecords(q.Name, z.ranked(healthy))
+	case sel.addresses && (q.Qtype == dns.TypeA || q.Qtype == dns.TypeAAAA):
+		r.records = z.addressRecords(q, z.ranked(healthy))
+	}
+	return r
+}
+
+// asInstances presents the members as the instances of a service.
+func asInstances(members []*api.Member) []*api.Instance {
+	instances := make([]*api.Instance, len(members))
+	for i, m := range members {
+		instances[i] = &api.Instance{
+			Member: m.Name, Address: m.Addr.Addr(), Port: m.Addr.Port(),
+			Weight: catalog.DefaultWeight, Healthy: m.Status.Live(),
+		}
+	}
+	return instances
+}
+
+func (z *zone) underNode(q dns.Question, labels []string) result {
+	if len(labels) == 0 {
+		return noData
+	}
+	name := strings.Join(labels, ".")
+	if m := z.catalog.Member(name); m != nil && m.Status.Live() {
+		if q.Qtype == dns.TypeTXT {
+			return result{records: z.tagRecords(q.Name, m.Tags), version: m.Version}
+		}
+		return result{records: z.hostRecords(q, m.Addr.Addr()), version: m.Version}
+	}
+	// A member called a.b makes b.node exist.
+	suffix := "." + name
+	for _, m := range z.catalog.Members().All {
+		if m.Status.Live() && strings.HasSuffix(m.Name, suffix) {
+			return noData
+		}
+	}
+	return noName
+}
+
+// underAddr decodes the name itself, so a target still resolves for a client
+// that asks just after its instance has gone.
+func (z *zone) underAddr(q dns.Question, labels []string) result {
+	if len(labels) == 0 {
+		return noData
+	}
+	octets, err := hex.DecodeString(labels[0])
+	addr, ok := netip.AddrFromSlice(octets)
+	if len(labels) > 1 || err != nil || !ok || addr.Is4In6() {
+		return noName
+	}
+	return result{records: z.hostRecords(q, addr)}
+}
+
+// reverse answers for live members' addresses. Any other is not ours to deny.
+func (z *zone) reverse(q dns.Question) result {
+	addr, ok := reversedAddress(q.Name)
+	if !ok {
+		return refused
+	}
+	members := z.catalog.Members()
+	r := refused
+	for _, m := range members.All {
+		if m.Addr.Addr() != addr || !m.Status.Live() {
+			continue
+		}
+		r.rcode, r.version = dns.RcodeSuccess, members.Version
+		if q.Qtype == dns.TypePTR || q.Qtype == dns.TypeANY {
+			if name, ok := z.nodeName(m.Name); ok {
+				r.records = append(r.records, record{rr: &dns.PTR{Hdr: z.header(q.Name, dns.TypePTR), Ptr: name}})
+			}
+		}
+	}
+	return r
+}
+
+// reversedAddress is the inverse of dns.ReverseAddr.
+func reversedAddress(name string) (netip.Addr, bool) {
+	labels := dns.SplitDomainName(name)
+	digits := labels[:len(labels)-2]
+	slices.Reverse(digits)
+	addr, err := netip.ParseAddr(strings.Join(digits, "."))
+	if err != nil {
+		octets, _ := hex.DecodeString(strings.Join(digits, "")) // the round trip below checks it
+		addr, _ = netip.AddrFromSlice(octets)
+	}
+	again, _ := dns.ReverseAddr(addr.String())
+	return addr, again == name
+}
