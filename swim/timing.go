@@ -36,7 +36,7 @@ func LAN() Timing {
 		MinTimeout:     20 * time.Millisecond,
 		Witnesses:      3,
 		CrashTimeout:   50 * time.Millisecond,
-		SilenceTimeout: 2150 * time.Millisecond,
+		SilenceTimeout: 2200 * time.Millisecond,
 		StallTimeout:   15 * time.Second,
 		RestartGrace:   5 * time.Second,
 		KeepFailed:     24 * time.Hour,

@@ -1,0 +1,26 @@
+package node
+
+import (
+	"github.com/swimd/swimd/disseminate"
+	"github.com/swimd/swimd/swim"
+)
+
+// Packet is all that one member says to another in one datagram or frame.
+// It is never modified once sent.
+type Packet struct {
+	From  swim.ID `cbor:"1,keyasint"`
+	Nonce uint32  `cbor:"2,keyasint"`
+	// Lamport is the sender's clock. Only a welcome needs it; news carries its own stamps.
+	Lamport uint64 `cbor:"5,keyasint,omitempty"`
+	Detection
+	Dissemination
+}
+
+// The parts of a packet, which share one set of field numbers on the wire.
+type (
+	Detection     = swim.Message
+	Dissemination = disseminate.Message
+)
+
+// Valid reports whether a decoded packet is safe to receive.
+func (p *Packet) Valid() bool { return p.Detection.Valid() && p.Dissemination.Valid() }

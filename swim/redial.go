@@ -1,0 +1,111 @@
+package swim
+
+import "slices"
+
+const (
+	// eagerPeriods is how long after a failure the cluster tries the member about once a period.
+	eagerPeriods = 300
+	// slowPeriods is how often each member tries one of the others.
+	slowPeriods = 20
+	// maxContacts bounds the addresses kept of forgotten members, and those saved for the next run.
+	maxContacts = 32
+)
+
+// redial heals partitions, by trying members that were given up.
+type redial struct {
+	recent []ID      // failed lately; pruned as it is read
+	lost   []Contact // failed so long ago that they are no longer listed
+	rounds int
+}
+
+func (r *redial) remember(m *Member) {
+	r.lost = append(r.lost[max(len(r.lost)-maxContacts+1, 0):], Contact{ID: m.ID, Addr: m.Addr})
+}
+
+// Contacts returns some members to join through after a restart: the live ones first.
+func (d *Detector) Contacts() []Contact {
+	var contacts []Contact
+	for step := 1; step < min(d.table.Live(), maxContacts); step++ {
+		m := d.table.After(d.table.self, step)
+		contacts = append(contacts, Contact{ID: m.ID, Addr: m.Addr})
+	}
+	for _, m := range d.table.All() {
+		if status := m.State.Status; len(contacts) < maxContacts && m.ID != d.table.self && !status.Live() && status != Removed {
+			contacts = append(contacts, Contact{ID: m.ID, Addr: m.Addr})
+		}
+	}
+	for _, c := range d.redial.lost {
+		if len(contacts) < maxContacts && d.table.Get(c.ID) == nil {
+			contacts = append(contacts, c)
+		}
+	}
+	return contacts
+}
+
+func (d *Detector) redialSome() {
+	r := &d.redial
+	r.recent = slices.DeleteFunc(r.recent, func(id ID) bool {
+		return !d.failed(id) || d.now-d.table.goneSince[id] > eagerPeriods*d.timing.ProbePeriod
+	})
+	if len(r.recent) == 0 {
+		r.recent = nil
+	} else if d.rand.IntN(d.table.Live()) < len(r.recent) {
+		d.redialFailed(r.recent, Datagram)
+	}
+	if r.rounds++; r.rounds%slowPeriods != 0 {
+		return
+	}
+	d.paths.expire(d.now - problemPeriods*d.timing.ProbePeriod)
+	r.lost = slices.DeleteFunc(r.lost, func(c Contact) bool { return d.table.Get(c.ID) != nil })
+	// Every other turn goes by stream, in case that is all that the path carries.
+	d.redialFailed(d.allFailed(), [...]Via{Datagram, Stream}[r.rounds/slowPeriods%2])
+	if len(r.lost) > 0 && r.rounds%(3*slowPeriods) == 0 {
+		// One hello of each kind, not a whole greeting's worth.
+		g := &greeting{Contact: r.lost[d.rand.IntN(len(r.lost))]}
+		if d.joining.find(g.Addr) < 0 {
+			d.joining.greetings = append(d.joining.greetings, g)
+			d.sayHello(g)
+			g.tries, g.due = helloTries, d.now+d.timing.SilenceTimeout
+		}
+	}
+}
+
+func (d *Detector) failed(id ID) bool {
+	m := d.table.Get(id)
+	return m != nil && m.State.Status == Failed
+}
+
+func (d *Detector) allFailed() []ID {
+	var ids []ID
+	for _, m := range d.table.All() {
+		if m.State.Status == Failed {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
+}
+
+// redialFailed pings one of the members with its verdict, which it will refute.
+// Each success leads to two more tries, so a partition heals in a few round trips.
+func (d *Detector) redialFailed(ids []ID, via Via) {
+	if len(ids) == 0 {
+		return
+	}
+	m := d.table.Get(ids[d.rand.IntN(len(ids))])
+	if d.findProbe(m.ID, redialling) != nil {
+		return
+	}
+	if via == Datagram && d.paths.streamsOnly >= 2 {
+		via = Stream
+	}
+	d.start(&probe{purpose: redialling, target: m, via: via, tries: 1, wait: d.timing.ProbePeriod / 2,
+		answered: func(Sender, *Ack) {
+			// Its own push of the refutation covers only the members that it thinks alive.
+			if back := d.table.Get(m.ID); back != nil && back.State.Status.Live() {
+				d.host.Push(back.difference(Data{}))
+			}
+			others := d.allFailed()
+			d.redialFailed(others, via)
+			d.redialFailed(others, via)
+		}})
+}
