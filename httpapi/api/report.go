@@ -1,0 +1,8 @@
+package api
+
+// MemberReport is the answer to GET /v1/members/{name}.
+type MemberReport struct {
+	MemberDetail
+	// RTTMS is the last round trip that the answering agent measured, in milliseconds.
+	RTTMS float64 `json:"rtt_ms,omitempty"`
+}

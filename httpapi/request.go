@@ -1,0 +1,110 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxBody leaves room for the largest tags with every byte escaped.
+const maxBody = 256 << 10
+
+// readJSON decodes the body, whatever its Content-Type. An empty body is an empty object.
+func readJSON[T any](w http.ResponseWriter, r *http.Request) (body T, err error) {
+	if r.ContentLength > maxBody {
+		return body, problem(http.StatusRequestEntityTooLarge, "the body is %d bytes, and the limit is %d", r.ContentLength, maxBody)
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return body, problem(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes", maxBody)
+	} else if err != nil {
+		return body, problem(http.StatusBadRequest, "the body did not arrive whole (%v): send it again", err)
+	}
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	if len(data) == 0 {
+		return body, nil
+	}
+	if data[0] != '{' {
+		return body, problem(http.StatusBadRequest, "the body must be a JSON object, but starts with %.20q", data)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&body); err != nil {
+		return body, explainJSON(err)
+	}
+	if rest := data[decoder.InputOffset():]; len(rest) > 0 {
+		return body, problem(http.StatusBadRequest, "the body must be one JSON object, but goes on with %.20q", rest)
+	}
+	return body, nil
+}
+
+// explainJSON says what is wrong with a body without naming Go's types.
+func explainJSON(err error) error {
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return problem(http.StatusBadRequest, "cannot read the JSON body: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	where, want := "a value", "a string"
+	if mismatch.Field != "" {
+		where = strconv.Quote(mismatch.Field)
+	}
+	switch mismatch.Type.Kind() {
+	case reflect.Int:
+		want = "a whole number"
+	case reflect.Bool:
+		want = "true or false"
+	case reflect.Slice:
+		want = "an array"
+	case reflect.Map, reflect.Struct:
+		want = "an object"
+	}
+	return problem(http.StatusBadRequest, "cannot read the JSON body: %s must be %s, not a JSON %s", where, want, mismatch.Value)
+}
+
+// query is a request's parameters. An empty one counts as absent.
+type query url.Values
+
+// parseQuery refuses unknown parameters: ignoring a misspelt filter would widen the answer.
+func parseQuery(r *http.Request, known []string) (query, error) {
+	if r.URL.RawQuery == "" {
+		return nil, nil
+	}
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, problem(http.StatusBadRequest, "cannot read the query (%v): percent-encode its values", err)
+	}
+	for name, list := range values {
+		if len(known) == 0 {
+			return nil, problem(http.StatusBadRequest, "there is no parameter %q: this route takes none", name)
+		} else if !slices.Contains(known, name) {
+			return nil, problem(http.StatusBadRequest, "there is no parameter %q: this route takes %s", name, strings.Join(known, ", "))
+		}
+		values[name] = slices.DeleteFunc(list, func(v string) bool { return v == "" })
+	}
+	return query(values), nil
+}
+
+func (q query) get(name string) string { return url.Values(q).Get(name) }
+
+// list returns a parameter that may be repeated, or hold several values between commas.
+func (q query) list(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(strings.Join(q[name], ",")), func(c rune) bool { return c == ',' })
+}
+
+func (q query) flag(name string) (bool, error) {
+	if q.get(name) == "" {
+		return false, nil
+	}
+	on, err := strconv.ParseBool(q.get(name))
+	if err != nil {
+		return false, problem(http.StatusBadRequest, "%s must be true or false, not %q", name, q.get(name))
+	}
+	return on, nil
+}
