@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -20,6 +21,14 @@ const (
 	maxInstanceBytes = 4 << 10
 	maxReasonBytes   = 1 << 10
 )
+
+// ErrTooLarge matches the errors that state a size and its limit.
+var ErrTooLarge = errors.New("too large")
+
+type sizeError string
+
+func (e sizeError) Error() string      { return string(e) }
+func (sizeError) Is(target error) bool { return target == ErrTooLarge }
 
 // Spec is an instance as its own member describes it. The types are wide so
 // that Normalize, and not a decoder, refuses a value and says why.
@@ -81,7 +90,7 @@ func CheckTags(tags map[string]string) error {
 // CheckInstanceCount reports why a member cannot have n instances.
 func CheckInstanceCount(n int) error {
 	if n > maxInstances {
-		return fmt.Errorf("this member would have %d instances and the limit is %d; deregister some", n, maxInstances)
+		return sizeError(fmt.Sprintf("this member would have %d instances and the limit is %d; deregister some", n, maxInstances))
 	}
 	return nil
 }
@@ -137,7 +146,7 @@ func checkRange(what string, n, least, most int) error {
 
 func checkSize(what string, size, limit int) error {
 	if size > limit {
-		return fmt.Errorf("%s would take %d bytes and the limit is %d (%d KiB); use less text", what, size, limit, limit>>10)
+		return sizeError(fmt.Sprintf("%s would take %d bytes and the limit is %d (%d KiB); use less text", what, size, limit, limit>>10))
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"bytes"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -58,6 +59,9 @@ func TestLimitsAreInclusiveAndStateTheSize(t *testing.T) {
 	tags := func(size int) map[string]string { return map[string]string{"k": strings.Repeat("v", size-1)} }
 	if a, b := catalog.CheckTags(tags(16384)), catalog.CheckInstanceCount(1000); a != nil || b != nil {
 		t.Errorf("at the limits: %v, %v", a, b)
+	}
+	if !errors.Is(catalog.CheckTags(tags(16385)), catalog.ErrTooLarge) || errors.Is(catalog.CheckDrainReason("\xff"), catalog.ErrTooLarge) {
+		t.Error("ErrTooLarge must match a size past its limit, and nothing else")
 	}
 	wantError(t, catalog.CheckTags(tags(16385)), "16385 bytes and the limit is 16384")
 	wantError(t, catalog.CheckTags(map[string]string{"a=b": ""}), `key "a=b"`)
