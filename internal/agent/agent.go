@@ -1,0 +1,185 @@
+// Package agent assembles a running member from its parts, and owns its life:
+// start, reload, leave and restart. It holds no logic of the protocol, the
+// catalog or the servers.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/swimd/swimd/dnsapi"
+	"github.com/swimd/swimd/httpapi"
+	"github.com/swimd/swimd/internal/catalog"
+	"github.com/swimd/swimd/internal/config"
+	"github.com/swimd/swimd/internal/gossip"
+	"github.com/swimd/swimd/internal/registry"
+	"github.com/swimd/swimd/internal/store"
+	"github.com/swimd/swimd/swim"
+	"github.com/swimd/swimd/systemd"
+)
+
+const (
+	// readyWait bounds how long systemd waits for the first sync: a boot must not hang on a seed.
+	readyWait = 3 * time.Second
+	// requestGrace is how long requests in flight may take to finish.
+	requestGrace = time.Second
+	// stopDeadline bounds the whole shutdown, even with a disk that hangs.
+	stopDeadline = 10 * time.Second
+)
+
+// agent is one run of a member.
+type agent struct {
+	// Driver also answers the API's Join, Forget and RTT.
+	*gossip.Driver
+
+	sources config.Sources
+	cfg     *config.Config // as at the start
+	version string
+	started time.Time
+	level   slog.LevelVar
+	log     *slog.Logger
+
+	store     *store.Store
+	listeners listeners
+	catalog   *catalog.Catalog
+	registry  *registry.Registry
+	dns       *dnsapi.Server
+	http      *httpapi.Server
+	tls       certificate
+
+	leave         chan struct{}
+	reloadProblem atomic.Pointer[string]
+}
+
+// Run runs an agent until it is told to stop, or fails. SIGINT makes it leave,
+// SIGTERM makes it announce a restart, and SIGHUP makes it read sources again.
+// It logs nothing before it has started, so an error is the only line.
+func Run(sources config.Sources, version string, logTo io.Writer) error {
+	// Separate channels, so that a pile of reloads cannot crowd out a stop.
+	stops, reloads := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(stops, syscall.SIGINT, syscall.SIGTERM)
+	signal.Notify(reloads, syscall.SIGHUP)
+
+	a := &agent{sources: sources, version: version, started: time.Now(), leave: make(chan struct{}, 1)}
+	a.log = slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: &a.level}))
+	if err := a.open(); err != nil {
+		a.release()
+		return err
+	}
+	ctx, stopDNS := context.WithCancel(context.Background())
+	defer stopDNS()
+	farewell, err := a.supervise(stops, reloads, a.serve(ctx))
+
+	stopped := make(chan struct{})
+	go func() {
+		a.stop(farewell)
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+		return err
+	case <-time.After(stopDeadline):
+		return errors.Join(err, fmt.Errorf("gave up stopping cleanly after %v; is the disk of %s stuck?", stopDeadline, a.cfg.DataDir))
+	}
+}
+
+// serve starts every part. The first of them to fail says so on the channel.
+func (a *agent) serve(ctx context.Context) <-chan error {
+	failed := make(chan error, 4)
+	start := func(part func() error) {
+		go func() {
+			if err := part(); err != nil {
+				failed <- err
+			}
+		}()
+	}
+	start(a.Driver.Run)
+	a.registry.Start(a.Driver)
+	select {
+	case <-a.Synced(): // a saved catalog is whole from the first answer on
+		a.catalog.MarkSynced()
+	default:
+	}
+	start(func() error { return a.http.Serve(a.listeners.socket) })
+	if a.listeners.http != nil {
+		start(func() error { return a.http.Serve(a.listeners.http) })
+	}
+	if a.listeners.dnsUDP != nil {
+		start(func() error { return a.dns.Serve(ctx, a.listeners.dnsUDP, a.listeners.dnsTCP) })
+	}
+	return failed
+}
+
+// supervise returns when the agent must stop, with what to tell the cluster.
+func (a *agent) supervise(stops, reloads <-chan os.Signal, failed <-chan error) (farewell swim.Status, _ error) {
+	synced, waited := a.Synced(), time.After(readyWait)
+	for {
+		select {
+		case <-synced:
+			a.catalog.MarkSynced()
+			synced, waited = nil, nil
+			systemd.Ready(a.summary())
+		case <-waited:
+			systemd.Ready(a.summary())
+		case <-reloads:
+			a.reload()
+			systemd.Status(a.summary())
+		case received := <-stops:
+			if received == syscall.SIGTERM {
+				return swim.Restarting, nil
+			}
+			return swim.Left, nil
+		case <-a.leave:
+			return swim.Left, nil
+		case err := <-failed:
+			// After a name clash the driver has stopped, and says nothing in the name's defence.
+			return swim.Left, err
+		}
+	}
+}
+
+// Leave asks the agent to leave the cluster and exit. It does not wait.
+func (a *agent) Leave() {
+	select {
+	case a.leave <- struct{}{}:
+	default:
+	}
+}
+
+// stop freezes the registry first, so that the streams which close later withdraw nothing.
+func (a *agent) stop(farewell swim.Status) {
+	a.registry.Close()
+	if farewell == swim.Restarting {
+		systemd.Stopping("Restarting")
+		if err := a.registry.HandOver(); err != nil {
+			a.log.Warn("health and held instances will not outlive this restart", "err", err)
+		}
+	} else {
+		systemd.Stopping("Leaving the cluster")
+	}
+	a.Stop(farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), requestGrace)
+	defer cancel()
+	a.http.Shutdown(ctx)
+	a.release()
+}
+
+// release closes whatever open got as far as opening. The data folder's lock
+// goes last: whoever takes it next finds the ports free.
+func (a *agent) release() {
+	if a.Driver != nil {
+		a.Close()
+	}
+	a.listeners.close()
+	if a.store != nil {
+		a.store.Close()
+	}
+}

@@ -1,0 +1,126 @@
+package agent
+
+import (
+	"crypto/tls"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+
+	"github.com/swimd/swimd/dnsapi"
+	"github.com/swimd/swimd/httpapi"
+	"github.com/swimd/swimd/internal/catalog"
+	"github.com/swimd/swimd/internal/config"
+	"github.com/swimd/swimd/internal/feed"
+	"github.com/swimd/swimd/internal/gossip"
+	"github.com/swimd/swimd/internal/registry"
+	"github.com/swimd/swimd/internal/store"
+)
+
+// open does all that can fail at a start, before the cluster hears of this run.
+func (a *agent) open() (err error) {
+	if a.cfg, err = config.Load(a.sources); err != nil {
+		return err
+	}
+	a.level.Set(a.cfg.LogLevel)
+	pair, err := loadCertificate(a.cfg)
+	if err != nil {
+		return err
+	}
+	a.tls.Store(pair)
+	if a.store, err = store.Open(string(a.cfg.DataDir)); err != nil {
+		return err
+	}
+	keyring, madeKey, err := a.cfg.Keyring()
+	if err != nil {
+		return err
+	}
+	if err = a.listeners.open(a.cfg); err != nil {
+		return err
+	}
+	if err = a.assemble(keyring); err != nil {
+		return err
+	}
+	a.logStart(madeKey)
+	return nil
+}
+
+// assemble connects the parts: registry → gossip → catalog and feed → DNS and HTTP.
+func (a *agent) assemble(keyring *memberlist.Keyring) (err error) {
+	a.catalog = catalog.New()
+	changes := feed.New(a.catalog)
+	a.registry, err = registry.Open(registry.Config{Declared: declared(a.cfg), Store: a.store, Catalog: a.catalog, BootID: bootID(), Log: a.log})
+	if err != nil {
+		return err
+	}
+	if a.dns, err = dnsapi.New(a.catalog, a.dnsConfig(a.cfg)); err != nil {
+		return err
+	}
+	var secure *tls.Config
+	if a.cfg.TLSCert != "" {
+		secure = &tls.Config{GetCertificate: a.tls.get}
+	}
+	a.http = httpapi.New(httpapi.Config{
+		Agent: a, Catalog: a.catalog, Feed: changes, Registry: a.registry, Access: a.access(a.cfg), TLS: secure, Log: a.log,
+	})
+	return a.listenForGossip(keyring)
+}
+
+func (a *agent) listenForGossip(keyring *memberlist.Keyring) error {
+	identity := store.Identity{Name: a.cfg.Name, Cluster: a.cfg.Cluster}
+	saved, err := a.store.Gossip(identity)
+	if err != nil {
+		return err
+	}
+	cfg := gossip.Config{
+		Name: a.cfg.Name, Cluster: a.cfg.Cluster, Keyring: keyring,
+		Bind: a.cfg.Bind.Addr, Advertise: a.cfg.Advertise, Seeds: a.cfg.Join,
+		Timing: a.cfg.Timing(), MaxDatagram: a.cfg.MaxDatagram,
+		Entries: a.registry.Entries(), OnChange: a.catalog.Apply, Log: a.log,
+		Saved: saved, Save: func(state []byte) error { return a.store.SaveGossip(identity, state) },
+	}
+	a.Driver, err = gossip.Listen(cfg)
+	if errors.Is(err, gossip.ErrDamaged) {
+		if err := a.store.SetGossipAside(saved, err); err != nil {
+			return err
+		}
+		cfg.Saved = nil
+		a.Driver, err = gossip.Listen(cfg)
+	}
+	return err
+}
+
+func (a *agent) logStart(madeKey bool) {
+	self := a.Status()
+	a.log.Info("agent started", "name", self.Name, "cluster", self.Cluster, "gossip", self.Addr,
+		"http", self.HTTP, "dns", self.DNS, "socket", self.Socket, "version", self.Version)
+	if madeKey {
+		a.log.Info("made a key for a new cluster; copy the file to each member that should join", "key_file", a.cfg.KeyFile)
+	}
+	for _, problem := range a.store.Problems() {
+		a.log.Warn(problem)
+	}
+}
+
+func declared(cfg *config.Config) registry.Declared {
+	return registry.Declared{Tags: cfg.Tags, Services: cfg.Registrations()}
+}
+
+func (a *agent) dnsConfig(cfg *config.Config) dnsapi.Config {
+	return dnsapi.Config{
+		Domain: a.cfg.Domain, Member: a.cfg.Name, Log: a.log,
+		TTL: time.Duration(cfg.DNSTTL), NegativeTTL: time.Duration(cfg.DNSNegativeTTL), Allow: config.Prefixes(cfg.DNSAllow),
+	}
+}
+
+func (a *agent) access(cfg *config.Config) httpapi.Access {
+	return httpapi.Access{Token: a.store.Token(), Allow: config.Prefixes(cfg.HTTPAllow), Hosts: cfg.HTTPHosts, Origins: cfg.HTTPOrigins}
+}
+
+// bootID is empty where the kernel has none, which the registry takes for a reboot.
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+}

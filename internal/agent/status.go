@@ -1,0 +1,46 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/swimd/swimd/httpapi/api"
+)
+
+// Status describes the agent, with the addresses that it really has.
+func (a *agent) Status() api.Self {
+	protocol := a.Driver.Status()
+	self := api.Self{
+		Name: a.cfg.Name, Addr: a.Addr().String(), Cluster: a.cfg.Cluster,
+		Version: a.version, PID: os.Getpid(), Started: a.started,
+		Socket: string(a.cfg.Socket), Domain: a.cfg.Domain,
+		Lamport: protocol.Lamport, Generation: protocol.Generation, Incarnation: protocol.Incarnation,
+		Health: protocol.Health, BytesSent: protocol.BytesSent, BytesReceived: protocol.BytesReceived,
+		Problems: append(append([]string{}, protocol.Problems...), a.store.Problems()...),
+	}
+	if problem := a.reloadProblem.Load(); problem != nil && *problem != "" {
+		self.Problems = append(self.Problems, *problem)
+	}
+	if a.listeners.http != nil {
+		self.HTTP = a.listeners.http.Addr().String()
+		if a.cfg.TLSCert != "" {
+			self.HTTP = "https://" + self.HTTP
+		}
+	}
+	if a.listeners.dnsUDP != nil {
+		self.DNS = a.listeners.dnsUDP.LocalAddr().String()
+	}
+	return self
+}
+
+// summary is systemd's status line. It says only what stays true until the next one.
+func (a *agent) summary() string {
+	line := fmt.Sprintf("Member %s of cluster %q, at %s", a.cfg.Name, a.cfg.Cluster, a.Addr())
+	if !a.catalog.IsSynced() {
+		line = fmt.Sprintf("%s has not joined cluster %q yet and keeps trying; `swimd status` says why", a.cfg.Name, a.cfg.Cluster)
+	}
+	if problem := a.reloadProblem.Load(); problem != nil && *problem != "" {
+		line += "; " + *problem
+	}
+	return line
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFileSize keeps a mistyped path, such as a log or a device, from filling memory.
+const maxFileSize = 16 << 20
+
+// findFiles lists the config files that path stands for, in the order to read them.
+func findFiles(path string) ([]string, error) {
+	if path == "" {
+		return filesOfLayout(SystemDir)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	if !info.IsDir() {
+		return []string{path}, nil
+	}
+	if files, err := filesOfLayout(path); err != nil || len(files) > 0 {
+		return files, err
+	}
+	return tomlFiles(path)
+}
+
+// filesOfLayout lists swimd.toml and conf.d/*.toml, as far as they exist.
+func filesOfLayout(dir string) ([]string, error) {
+	files, err := tomlFiles(filepath.Join(dir, "conf.d"))
+	main := filepath.Join(dir, "swimd.toml")
+	if _, err := os.Lstat(main); !errors.Is(err, fs.ErrNotExist) {
+		files = append([]string{main}, files...)
+	}
+	return files, err
+}
+
+func tomlFiles(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	var files []string
+	for _, entry := range entries {
+		// Editors keep their locks under names that start with a dot.
+		if name := entry.Name(); strings.HasSuffix(name, ".toml") && name[0] != '.' && !entry.IsDir() {
+			files = append(files, filepath.Join(dir, name))
+		}
+	}
+	return files, nil
+}
+
+// readText returns a file as UTF-8, whatever byte order mark it was saved with.
+func readText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	if len(text) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileSize>>20)
+	}
+	return text, err
+}
+
+// readFile lays a file over c. Tags and services add up; any other key replaces.
+func (c *Config) readFile(path string) error {
+	text, err := readText(path)
+	if err != nil {
+		return fmt.Errorf("cannot read the config: %w", err)
+	}
+	tags, services := c.Tags, c.Services
+	c.Tags, c.Services = nil, nil
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(c); err != nil {
+		return explain(path, text, err)
+	}
+	maps.Copy(tags, c.Tags)
+	c.Tags, c.Services = tags, append(services, c.Services...)
+
+	if key, err := c.checkEach(); err != nil {
+		return fmt.Errorf("%s: %s: %w", locate(path, text, key, 0), key, err)
+	}
+	if i, err := checkServices(c.Services); err != nil {
+		return fmt.Errorf("%s: %w", locate(path, text, "service", i-len(services)), err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	c.anchorPaths(dir)
+	return err
+}

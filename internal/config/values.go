@@ -1,0 +1,84 @@
+package config
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+// Path names a file or folder. In a config file, a relative one starts from that file's folder.
+type Path string
+
+// Listen is where a listener binds.
+type Listen struct {
+	// Addr has an invalid IP for all interfaces, and port 0 for any free port.
+	Addr netip.AddrPort `toml:"-"`
+	// Off means no listener at all.
+	Off bool `toml:"-"`
+
+	defaultPort uint16
+}
+
+func listenOn(ip netip.Addr, port uint16) Listen {
+	return Listen{Addr: netip.AddrPortFrom(ip, port), defaultPort: port}
+}
+
+// UnmarshalText reads "off", or an IP address, a port, or both.
+func (l *Listen) UnmarshalText(text []byte) error {
+	if l.Off = string(text) == "off"; l.Off {
+		return nil
+	}
+	host, port, err := net.SplitHostPort(string(text))
+	if err != nil {
+		host, port = strings.Trim(string(text), "[]"), strconv.Itoa(int(l.defaultPort))
+	}
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	ip, err := netip.ParseAddr(host)
+	if len(text) == 0 || err != nil && host != "" {
+		return fmt.Errorf(`%q is not an address to listen on: write "IP", "IP:PORT", or ":PORT" for all interfaces`, text)
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil {
+		return fmt.Errorf("%q is not a port: use 1 to 65535, or 0 for any free one", port)
+	}
+	l.Addr = netip.AddrPortFrom(ip.Unmap(), uint16(number))
+	return nil
+}
+
+// String returns the address as net.Listen takes it.
+func (l Listen) String() string {
+	if !l.Addr.Addr().IsValid() {
+		return fmt.Sprintf(":%d", l.Addr.Port())
+	}
+	return l.Addr.String()
+}
+
+// Network is a CIDR, or one IP address.
+type Network netip.Prefix
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *Network) UnmarshalText(text []byte) error {
+	prefix, err := netip.ParsePrefix(string(text))
+	if err != nil {
+		ip, err := netip.ParseAddr(string(text))
+		if err != nil {
+			return fmt.Errorf(`%q is not a network: write a CIDR such as "10.0.0.0/8", or one IP address`, text)
+		}
+		prefix = netip.PrefixFrom(ip, ip.BitLen())
+	}
+	*n = Network(prefix.Masked())
+	return nil
+}
+
+// Prefixes converts networks for the packages that enforce them.
+func Prefixes(networks []Network) []netip.Prefix {
+	prefixes := make([]netip.Prefix, len(networks))
+	for i, n := range networks {
+		prefixes[i] = netip.Prefix(n)
+	}
+	return prefixes
+}

@@ -1,0 +1,24 @@
+// Package systemd owns swimd's dealings with systemd: the unit file, readiness
+// and status notices, and following other units. It knows nothing of gossip.
+package systemd
+
+import (
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+)
+
+// Ready tells systemd that the agent has started, and how it is doing.
+func Ready(status string) { notify(daemon.SdNotifyReady, status) }
+
+// Stopping tells systemd that the agent is on its way out.
+func Stopping(status string) { notify(daemon.SdNotifyStopping, status) }
+
+// Status sets the line that `systemctl status` shows.
+func Status(status string) { notify("", status) }
+
+// notify does nothing outside systemd. Inside, systemd itself reports a notice that never came.
+func notify(state, status string) {
+	oneLine := strings.Join(strings.Fields(status), " ") // a second line would be a second notice
+	_, _ = daemon.SdNotify(false, strings.TrimSpace(state+"\nSTATUS="+oneLine))
+}
