@@ -13,7 +13,7 @@ import (
 func (s *Server) listMembers(w http.ResponseWriter, _ *http.Request, q query) error {
 	statuses := q.list("status")
 	for _, status := range statuses {
-		if !slices.Contains([]api.Status{api.Alive, api.Suspect, api.Failed, api.Left}, api.Status(status)) {
+		if !slices.Contains(api.Statuses(), api.Status(status)) {
 			return problem(http.StatusBadRequest, "there is no status %q: use alive, suspect, failed or left", status)
 		}
 	}

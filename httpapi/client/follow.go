@@ -1,0 +1,72 @@
+package client
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"time"
+
+	"github.com/swimd/swimd/httpapi/api"
+)
+
+// FeedFilter narrows Follow. The zero value asks for everything, from a snapshot.
+type FeedFilter struct {
+	// Kinds holds "member", "service" or both.
+	Kinds []string
+	// Services narrows the service items to these names.
+	Services []string
+	// Since is the cursor of the last item already seen.
+	Since string
+}
+
+// Follow passes each item of the feed to handle, in order. After a lost
+// connection it resumes where it was; if the agent no longer has that place,
+// the next item is a snapshot, which replaces whatever the caller holds.
+//
+// It returns the cause of ctx, the first error of handle, or an *api.Problem if
+// the filter or the caller is refused. Notify may be nil.
+func (c *Client) Follow(ctx context.Context, f FeedFilter, handle func(api.Line) error, notify Notify) error {
+	open := func() (io.ReadCloser, error) {
+		query := url.Values{"kind": f.Kinds, "service": f.Services, "since": {f.Since}}
+		attempt, cancel := context.WithCancel(ctx)
+		body, err := c.open(attempt, request{"GET", "/v1/events", query, nil})
+		if err != nil {
+			cancel()
+			return nil, err
+		}
+		return watchedBody{body, cancel}, nil
+	}
+	return keepOpen(ctx, notify, open, func(body io.Reader) error {
+		lines := bufio.NewReader(body)
+		for text, err := lines.ReadBytes('\n'); err == nil; text, err = lines.ReadBytes('\n') {
+			var line api.Line
+			if err := json.Unmarshal(text, &line); err != nil {
+				return fmt.Errorf("cannot read an item of the agent's feed: %w", err)
+			}
+			if err := handle(line); err != nil {
+				return err
+			}
+			f.Since = line.Cursor
+		}
+		return nil
+	})
+}
+
+// watchedBody gives up on an agent that misses three keep-alives.
+type watchedBody struct {
+	body   io.ReadCloser
+	cancel context.CancelFunc
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	defer time.AfterFunc(3*api.KeepAlive, b.cancel).Stop()
+	return b.body.Read(p)
+}
+
+func (b watchedBody) Close() error {
+	defer b.cancel()
+	return b.body.Close()
+}

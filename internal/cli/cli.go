@@ -1,0 +1,91 @@
+// Package cli owns the command line: flags, tables, messages and exit statuses.
+//
+// Every command but agent reaches the agent through httpapi/client alone, so
+// whatever a command can do, a program can do too.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/swimd/swimd/internal/display"
+)
+
+const (
+	exitFailed  = 1
+	exitMisused = 2
+)
+
+// Main runs the command that args name, and returns its exit status.
+// A command picks a status of its own with cli.Exit.
+func Main(args []string) int {
+	app := newApp()
+	err := app.Run(flagsFirst(app, args))
+	if err == nil {
+		return 0
+	}
+	if err.Error() != "" {
+		warn("%v", err)
+	}
+	if coder, ok := errors.AsType[cli.ExitCoder](err); ok {
+		return coder.ExitCode()
+	}
+	return exitFailed
+}
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:        "swimd",
+		Usage:       "cluster membership and service discovery, over DNS and HTTP",
+		UsageText:   "swimd COMMAND [flags] [arguments]",
+		Description: "New here? `swimd demo` starts a cluster on this machine and shows what to try.",
+		Version:     version(),
+		Commands: []*cli.Command{
+			agentCommand(), demoCommand(), keygenCommand(),
+			membersCommand(), servicesCommand(), eventsCommand(), statusCommand(),
+			registerCommand(), deregisterCommand(), runCommand(),
+			tagsCommand(), drainCommand(),
+			joinCommand(), leaveCommand(), forgetCommand(),
+			versionCommand(),
+		},
+		Action:                    unknownCommand,
+		OnUsageError:              usageError,
+		ExitErrHandler:            func(*cli.Context, error) {}, // Main exits, not the library
+		DisableSliceFlagSeparator: true,                         // a comma in a tag is a comma
+		HideHelpCommand:           true,
+	}
+	for _, command := range app.Commands {
+		command.HideHelpCommand = true // or a service could not be called "help"
+		command.OnUsageError = usageError
+	}
+	return app
+}
+
+func unknownCommand(c *cli.Context) error {
+	if !c.Args().Present() {
+		return cli.ShowAppHelp(c)
+	}
+	name := c.Args().First()
+	return misuse("there is no command %q. %s `swimd --help` lists them all", name, cli.SuggestCommand(c.App.Commands, name))
+}
+
+func usageError(c *cli.Context, err error, _ bool) error {
+	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+		err = fmt.Errorf("there is no flag --%s", name)
+	}
+	return misuse("%v: see `%s --help`", err, c.Command.HelpName)
+}
+
+// misuse is the error of a command line that makes no sense.
+func misuse(format string, args ...any) error {
+	return cli.Exit(fmt.Errorf(format, args...), exitMisused)
+}
+
+// warn writes one line to standard error.
+func warn(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "swimd:", display.Text(fmt.Sprintf(format, args...)))
+}

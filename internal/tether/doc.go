@@ -1,0 +1,3 @@
+// Package tether ties a child process to this one, so that it is not left
+// running when this one is killed.
+package tether
