@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command bench races swimd against its peers and prints the results as
 // Markdown. docs/benchmarks.md explains the method.
 package main
@@ -15,9 +17,12 @@ import (
 	"syscall"
 
 	"github.com/swimd/swimd/internal/bench/race"
+	"github.com/swimd/swimd/internal/bench/virtual"
 )
 
 func main() {
+	virtual.WorkIfChild()
+
 	quick := flag.Bool("quick", false, "a short smoke run, whose figures mean nothing")
 	only := flag.String("only", "", "run only these `scenarios`, separated by commas")
 	chart := flag.String("chart", "", "write an SVG chart of the headline rows to this `file`")

@@ -1,6 +1,15 @@
+//go:build linux
+
 package main
 
-import "github.com/swimd/swimd/internal/bench/race"
+import (
+	"github.com/swimd/swimd/internal/bench/race"
+	"github.com/swimd/swimd/internal/bench/realtime"
+	"github.com/swimd/swimd/internal/bench/virtual"
+)
 
 // suites run in this order.
-var suites = []race.Suite{}
+var suites = []race.Suite{
+	realtime.Suite(),
+	virtual.Suite(),
+}
