@@ -3,42 +3,63 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/swimd/swimd/httpapi/client"
 )
 
-// Agent is a `swimd agent` on a host.
-type Agent struct {
-	*Process
-	// API calls it through its Unix socket.
-	API *client.Client
-	dir string
+// AgentSpec says how to run a `swimd agent`. All else is at its default.
+type AgentSpec struct {
+	// Command is the binary, after any program such as taskset that it runs under.
+	Command []string
+	Name    string
+	// Dir takes its data, its config file and its log. An earlier run may have used it.
+	Dir string
+	// Seed is the host to join through, or nil.
+	Seed  *Host
+	Flags []string
 }
 
-// StartAgent runs the binary as an agent with these flags, and returns once it
-// answers. Its data and its log go in dir, which an earlier run may have used.
-func (h *Host) StartAgent(ctx context.Context, binary, dir string, flags ...string) (*Agent, error) {
-	a := &Agent{API: client.Unix(filepath.Join(dir, "api.sock")), dir: dir}
-	// An empty file keeps out the machine's own configuration.
-	config := filepath.Join(dir, "swimd.toml")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+// Agent is a running swimd, with a client of its Unix socket.
+type Agent struct {
+	AgentSpec
+	*client.Client
+	Host    *Host
+	Process *Process
+}
+
+// Key is the cluster key of all agents, in base64. It guards nothing, since a testbed has no route in.
+const Key = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
+
+// StartAgent runs an agent on the host, and returns once it answers.
+func (h *Host) StartAgent(ctx context.Context, spec AgentSpec) (*Agent, error) {
+	a := &Agent{AgentSpec: spec, Host: h}
+	a.Client = client.Unix(a.Socket())
+	if err := cmp.Or(
+		os.MkdirAll(a.Dir, 0o700),
+		os.WriteFile(filepath.Join(a.Dir, "keyring"), []byte(Key), 0o600),
+		os.WriteFile(a.ConfigFile(), nil, 0o600), // keeps out the machine's own
+	); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(config, nil, 0o600); err != nil {
-		return nil, err
-	}
-	log, err := os.Create(a.logPath())
+	log, err := os.Create(a.logFile())
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(binary, append([]string{"agent", "--data-dir", dir, "--config", config}, flags...)...)
+
+	args := slices.Concat(a.Command[1:], []string{"agent", "--name", a.Name, "--bind", h.Addr.String(), "--data-dir", a.Dir, "--config", a.ConfigFile()}, a.Flags)
+	if a.Seed != nil {
+		args = append(args, "--join", a.Seed.Addr.String())
+	}
+	cmd := exec.Command(a.Command[0], args...)
 	cmd.Stdout, cmd.Stderr, cmd.Env = log, log, []string{}
 	if a.Process, err = h.Start(cmd); err != nil {
 		return nil, err
@@ -46,17 +67,23 @@ func (h *Host) StartAgent(ctx context.Context, binary, dir string, flags ...stri
 	return a, a.awaitSocket(ctx)
 }
 
+// Socket is the path of the agent's API.
+func (a *Agent) Socket() string { return filepath.Join(a.Dir, "api.sock") }
+
+// ConfigFile is the path of its configuration, which is empty at the start.
+func (a *Agent) ConfigFile() string { return filepath.Join(a.Dir, "swimd.toml") }
+
 func (a *Agent) awaitSocket(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	for {
-		_, err := a.API.Self(ctx)
+		_, err := a.Self(ctx)
 		if err == nil {
 			return nil
 		}
 		select {
 		case <-time.After(10 * time.Millisecond):
-		case <-a.Exited():
+		case <-a.Process.Exited():
 			return fmt.Errorf("the agent exited as it started; its log:\n%s", a.Log())
 		case <-ctx.Done():
 			return fmt.Errorf("the agent did not answer: %w; its log:\n%s", err, a.Log())
@@ -66,11 +93,11 @@ func (a *Agent) awaitSocket(ctx context.Context) error {
 
 // Log returns what this run of the agent has written.
 func (a *Agent) Log() string {
-	text, err := os.ReadFile(a.logPath())
+	text, err := os.ReadFile(a.logFile())
 	if err != nil {
 		return err.Error()
 	}
 	return string(text)
 }
 
-func (a *Agent) logPath() string { return filepath.Join(a.dir, "log") }
+func (a *Agent) logFile() string { return filepath.Join(a.Dir, "log") }

@@ -4,11 +4,9 @@ package realtime
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -51,7 +49,6 @@ type cluster struct {
 	membership.Trials
 	side    string
 	program program
-	key     string
 	network *testbed.Network
 	agents  []*agent
 	born    time.Time
@@ -65,9 +62,7 @@ func newCluster(v *venue, side string, p program, members int) (*cluster, error)
 	if err != nil {
 		return nil, err
 	}
-	key := make([]byte, 32)
-	rand.Read(key)
-	c := &cluster{venue: v, side: side, program: p, key: base64.StdEncoding.EncodeToString(key), network: network, born: time.Now()}
+	c := &cluster{venue: v, side: side, program: p, network: network, born: time.Now()}
 	c.agents = make([]*agent, members)
 	c.Trials = membership.Trials{Cluster: c, Board: membership.NewBoard(members, c.Now), Patience: 90 * time.Second}
 	return c, nil
@@ -89,7 +84,7 @@ func (c *cluster) form(span time.Duration) {
 	c.start(0, nil)
 	slot, begin := span/time.Duration(len(c.agents)), c.Now()
 	for member := 1; member < len(c.agents); member++ {
-		c.Wait(begin + time.Duration(member)*slot + mathrand.N(slot) - c.Now())
+		c.Wait(begin + time.Duration(member)*slot + rand.N(slot) - c.Now())
 		c.start(member, c.network.Hosts[0])
 	}
 	c.recover()
@@ -138,6 +133,13 @@ func (c *cluster) recover() {
 	if c.Settle().GaveUp {
 		c.check(errors.New("the members' views are still wrong after " + c.Patience.String()))
 	}
+}
+
+// falseReports waits out the aftermath of a fault, and counts the false reports since the last count.
+func (c *cluster) falseReports() membership.Figure {
+	c.Wait(aftermath)
+	c.recover()
+	return membership.Count(c.Board.FalseReports())
 }
 
 // suffer applies a fault for d, and starts the board's clock as it heals.

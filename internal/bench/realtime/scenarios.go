@@ -102,8 +102,7 @@ func (p plan) stop(c *cluster) figures {
 		c.check(victim.Signal(syscall.SIGCONT))
 		c.recover()
 	}
-	c.Pause()
-	return figures{membership.Count(c.Board.FalseReports())}
+	return figures{c.falseReports()}
 }
 
 func (p plan) blip(c *cluster) figures {
@@ -111,13 +110,13 @@ func (p plan) blip(c *cluster) figures {
 		c.Pause()
 		c.suffer(2*time.Second, testbed.Cut(c.network.Hosts[c.Victim()]))
 	}
-	c.Wait(aftermath)
-	return figures{membership.Count(c.Board.FalseReports())}
+	return figures{c.falseReports()}
 }
 
 func (p plan) split(c *cluster) figures {
 	defer c.Board.Excuse(nil)
 	var times figures
+	var withinSides membership.Figure
 	for range p.partitions {
 		side := rand.Perm(p.members)
 		var halves [2][]*testbed.Host
@@ -128,10 +127,9 @@ func (p plan) split(c *cluster) figures {
 		c.Board.Excuse(func(observer, subject int) bool { return side[observer] != side[subject] })
 		c.suffer(p.partition, testbed.Partition(halves[0], halves[1]))
 		times = append(times, c.Settle())
-		c.Wait(aftermath)
-		c.recover()
+		withinSides.Value += c.falseReports().Value
 	}
-	return figures{membership.Median(times), membership.Count(c.Board.FalseReports())}
+	return figures{membership.Median(times), withinSides}
 }
 
 func (p plan) lossy(percent int, traffic race.Target) scenario {
@@ -141,8 +139,7 @@ func (p plan) lossy(percent int, traffic race.Target) scenario {
 		{Name: name + ": bytes sent by a member", Unit: race.BytesPerSecond, Target: traffic},
 	}, func(c *cluster) figures {
 		bytes, seconds := c.Traffic(func() { c.suffer(p.loss, testbed.Loss(percent)) })
-		c.Wait(aftermath)
-		return figures{membership.Count(c.Board.FalseReports()), {Value: bytes / seconds}}
+		return figures{c.falseReports(), {Value: bytes / seconds}}
 	}}
 }
 

@@ -37,7 +37,7 @@ func buildSerf(ctx context.Context, dir string, haste float64) (standard, hasty 
 func (s serf) start(c *cluster, member int, seed *testbed.Host) (*agent, error) {
 	host := c.network.Hosts[member]
 	args := slices.Concat(s.agent[1:], []string{
-		"-node", membership.Name(member), "-bind", host.Addr.String(), "-encrypt", c.key, "-tag", membership.Tag + "=" + c.Board.Tag(member),
+		"-node", membership.Name(member), "-bind", host.Addr.String(), "-encrypt", testbed.Key, "-tag", membership.Tag + "=" + c.Board.Tag(member),
 	})
 	if seed != nil {
 		args = append(args, "-join", seed.Addr.String())

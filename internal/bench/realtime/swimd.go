@@ -5,7 +5,6 @@ package realtime
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/swimd/swimd/httpapi/api"
@@ -18,17 +17,11 @@ import (
 type swimd struct{ binary string }
 
 func (s swimd) start(c *cluster, member int, seed *testbed.Host) (*agent, error) {
-	host, name, keyFile := c.network.Hosts[member], membership.Name(member), filepath.Join(c.dir, "keyring")
-	if seed == nil {
-		if err := os.WriteFile(keyFile, []byte(c.key), 0o600); err != nil {
-			return nil, err
-		}
-	}
-	flags := []string{"--name", name, "--bind", host.Addr.String(), "--key-file", keyFile, "--tag", membership.Tag + "=" + c.Board.Tag(member)}
-	if seed != nil {
-		flags = append(flags, "--join", seed.Addr.String())
-	}
-	a, err := host.StartAgent(c.ctx, s.binary, filepath.Join(c.dir, name), flags...)
+	name := membership.Name(member)
+	a, err := c.network.Hosts[member].StartAgent(c.ctx, testbed.AgentSpec{
+		Command: []string{s.binary}, Name: name, Dir: filepath.Join(c.dir, name), Seed: seed,
+		Flags: []string{"--tag", membership.Tag + "=" + c.Board.Tag(member)},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +29,7 @@ func (s swimd) start(c *cluster, member int, seed *testbed.Host) (*agent, error)
 		Process: a.Process,
 		observe: func() error { return observeSwimd(c.ctx, a, c.Board, member) },
 		retag: func() error {
-			_, err := a.API.PatchTags(c.ctx, map[string]*string{membership.Tag: new(c.Board.Retag(member))})
+			_, err := a.PatchTags(c.ctx, map[string]*string{membership.Tag: new(c.Board.Retag(member))})
 			return err
 		},
 	}, nil
@@ -46,8 +39,8 @@ func (s swimd) start(c *cluster, member int, seed *testbed.Host) (*agent, error)
 func observeSwimd(ctx context.Context, a *testbed.Agent, board *membership.Board, observer int) error {
 	ctx, lost := context.WithCancelCause(ctx)
 	defer lost(nil)
-	defer a.API.Close()
-	err := a.API.Follow(ctx, client.FeedFilter{Kinds: []string{"member"}}, func(line api.Line) error {
+	defer a.Close()
+	err := a.Follow(ctx, client.FeedFilter{Kinds: []string{"member"}}, func(line api.Line) error {
 		if line.Member != nil {
 			line.Members = append(line.Members, line.Member)
 		}
