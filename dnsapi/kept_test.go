@@ -33,7 +33,7 @@ func TestAKeptAnswerEqualsAFreshOne(t *testing.T) {
 			}
 			seed, edns := rapid.Uint64().Draw(t, "seed"), rapid.Bool().Draw(t, "edns")
 			keeping.seeded(seed)
-			fresh := newServer(t, c, settings).newResponder(false).seeded(seed)
+			fresh := newServer(t, c.Newcomer(), settings).newResponder(false).seeded(seed)
 			for _, q := range questions {
 				if edns {
 					q = q.Copy().SetEdns0(1232, true)

@@ -1,6 +1,7 @@
 package catalog_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -10,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog"
@@ -192,6 +195,50 @@ func TestASnapshotIsCurrentUntilItsOwnSubjectChanges(t *testing.T) {
 	c.Register("a", web)
 	if service.Current() {
 		t.Error("a snapshot is current although its service went and came back")
+	}
+}
+
+// show returns all that readers see, but for times.
+func show(c *catalogtest.Cluster) string {
+	var all struct {
+		Members   []api.Member
+		Services  []api.Service
+		Instances [][]*api.Instance
+	}
+	for i, m := range c.Members().All {
+		all.Members = append(all.Members, *m)
+		all.Members[i].Since = time.Time{}
+	}
+	all.Services = c.Services()
+	for _, s := range all.Services {
+		all.Instances = append(all.Instances, c.Service(s.Name).All, c.Service(s.Name).Healthy)
+	}
+	text, _ := json.Marshal(all)
+	return string(text)
+}
+
+func TestChangesAddUpToWhatANewcomerSees(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := catalogtest.New()
+		t.Repeat(map[string]func(*rapid.T){"change": c.RandomChange, "": func(t *rapid.T) {
+			if got, want := show(c), show(c.Newcomer()); got != want {
+				t.Fatalf("got  %s\nwant %s", got, want)
+			}
+		}})
+	})
+}
+
+func TestEveryFieldOfAnInstanceCanBeChangedAlone(t *testing.T) {
+	for _, spec := range []catalog.Spec{
+		{Port: 81}, {Protocol: "udp"}, {Address: "10.0.0.1"}, {Tags: []string{"v2"}},
+		{Meta: map[string]string{"k": "v"}}, {Weight: 1}, {Priority: 1},
+	} {
+		c := oneWeb()
+		before := c.Service("web")
+		spec.ID, spec.Port = web.ID, max(spec.Port, web.Port)
+		if c.Register("a", spec); reflect.DeepEqual(c.Service("web").All, before.All) {
+			t.Errorf("%+v changed nothing", spec)
+		}
 	}
 }
 

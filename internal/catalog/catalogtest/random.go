@@ -36,3 +36,16 @@ func (c *Cluster) RandomChange(t *rapid.T) {
 		c.Write(name, catalog.DrainEntry(rapid.Bool().Draw(t, "draining"), pick("reason", "", "upgrade")))
 	}
 }
+
+// Newcomer returns the cluster as an agent would see it that had missed every
+// change, and learned only the present records.
+func (c *Cluster) Newcomer() *Cluster {
+	fresh := Unsynced()
+	for _, m := range c.records {
+		fresh.Apply([]swim.Change{{New: m}})
+	}
+	if c.IsSynced() {
+		fresh.MarkSynced()
+	}
+	return fresh
+}
