@@ -233,5 +233,8 @@ func (d *Detector) onWelcome(from Sender, w *Welcome) {
 	}
 }
 
+// Greeting reports whether a pass over the seeds is under way.
+func (d *Detector) Greeting() bool { return len(d.joining.greetings)+len(d.joining.waiting) > 0 }
+
 // Seed returns the member that last welcomed us at an address.
 func (d *Detector) Seed(addr netip.AddrPort) ID { return d.joining.answered[addr] }

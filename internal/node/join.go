@@ -28,6 +28,9 @@ type join struct {
 	synced    bool
 }
 
+// Joining reports whether some seed is being tried, or its table fetched.
+func (n *Node) Joining() bool { return n.join.due != swim.Never || n.detector.Greeting() }
+
 func (n *Node) welcomed(addr netip.AddrPort) {
 	if n.join.due != swim.Never {
 		return // one table at a time: a seed that is not in it will be greeted again
