@@ -3,6 +3,7 @@
 package main
 
 import (
+	"github.com/swimd/swimd/internal/bench/discovery"
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/bench/realtime"
 	"github.com/swimd/swimd/internal/bench/virtual"
@@ -12,4 +13,5 @@ import (
 var suites = []race.Suite{
 	realtime.Suite(),
 	virtual.Suite(),
+	discovery.Suite(),
 }

@@ -1,0 +1,128 @@
+//go:build linux
+
+package discovery
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/swimd/swimd/internal/bench/measure"
+	"github.com/swimd/swimd/internal/bench/race"
+	"github.com/swimd/swimd/internal/testbed"
+	"github.com/swimd/swimd/internal/testbed/fleet"
+)
+
+// The columns of the table.
+const (
+	swimdSide = iota
+	bareSide
+	dnsmasqSide
+	smallSide
+)
+
+// The server under test and its load have a core each.
+var (
+	onServerCore = []string{"taskset", "-c", "0"}
+	onClientCore = []string{"taskset", "-c", "1"}
+)
+
+var scenarios = []struct {
+	name string
+	run  func(*bench) ([]race.Row, error)
+}{
+	{"srv", (*bench).srv},
+	{"srv-busy", (*bench).busySRV},
+	{"http", (*bench).http},
+	{"held", (*bench).held},
+	{"change", (*bench).change},
+}
+
+// Suite is the race on DNS, HTTP lookups and the catalog.
+func Suite() race.Suite {
+	suite := race.Suite{Name: "dns", About: "answering for services; needs root, two cores, ip, nft, dnsperf, wrk and dnsmasq", Run: run}
+	for _, s := range scenarios {
+		suite.Scenarios = append(suite.Scenarios, s.name)
+	}
+	return suite
+}
+
+// bench is one run of the suite.
+type bench struct {
+	*race.Env
+	ctx         context.Context
+	swimd, bare string // the programs' paths
+	rounds      int
+}
+
+func run(ctx context.Context, env *race.Env) (table race.Table, err error) {
+	b := &bench{Env: env, ctx: ctx, bare: filepath.Join(env.Dir, "bare"), rounds: race.Pick(env, 5, 1)}
+	table = race.Table{
+		Title: "Answering for services",
+		Sides: []string{"swimd", "fixed answer", "dnsmasq", "swimd, small catalog"},
+		Notes: []string{fmt.Sprintf("Loads are medians of %d rounds of %v, the sides taking turns, with the server and the load on a core each. "+
+			"The fixed answer is swimd's own, sent by a Go program that does nothing else.", b.rounds, roundLength)},
+	}
+	if b.swimd, err = env.Swimd(ctx); err != nil {
+		return table, err
+	}
+	if err := measure.Build(ctx, ".", "./internal/bench/discovery/bare", b.bare); err != nil {
+		return table, err
+	}
+	for _, s := range scenarios {
+		if !env.Wants(s.name) {
+			continue
+		}
+		start := time.Now()
+		rows, err := s.run(b)
+		if err != nil {
+			return table, fmt.Errorf("%s: %w", s.name, err)
+		}
+		env.Log.Printf("%s took %v", s.name, time.Since(start).Round(time.Second))
+		table.Rows = append(table.Rows, rows...)
+	}
+	return table, nil
+}
+
+// startFleet starts n agents, the first under wrapper.
+func (b *bench) startFleet(n int, wrapper ...string) (*fleet.Fleet, error) {
+	dir, err := os.MkdirTemp(b.Dir, "")
+	if err != nil {
+		return nil, err
+	}
+	return fleet.Start(b.ctx, b.swimd, dir, n, wrapper...)
+}
+
+// startServer runs a peer beside a fleet's first agent, and on the same core.
+func startServer(f *fleet.Fleet, line ...string) (*testbed.Process, error) {
+	cmd := exec.Command(onServerCore[0], append(onServerCore[1:], line...)...)
+	cmd.Stderr = os.Stderr
+	return f.Agents[0].Host.Start(cmd)
+}
+
+func (b *bench) writeFile(name string, content []byte) (string, error) {
+	path := filepath.Join(b.Dir, name)
+	return path, os.WriteFile(path, content, 0o600)
+}
+
+func serviceName(i int) string { return fmt.Sprintf("svc%05d", i) }
+
+// instances returns one instance each of n services, from the first'th on.
+func instances(first, n int) []fleet.Instance {
+	list := make([]fleet.Instance, n)
+	for i := range list {
+		name := serviceName(first + i)
+		list[i] = fleet.Instance{ID: name, Service: name, Port: 8080, Weight: 100}
+	}
+	return list
+}
+
+// versus returns the values of a row in which swimd meets one other side.
+func versus(ours float64, side int, theirs float64) []float64 {
+	values := []float64{ours, race.None, race.None, race.None}
+	values[side] = theirs
+	return values
+}
