@@ -33,9 +33,9 @@ func Partition(a, b []*Host) Fault {
 	return Fault{between(a, b) + " drop", between(b, a) + " drop"}
 }
 
-// Loss drops this share of all packets, at random.
+// Loss drops 1 to 100 percent of all packets, at random.
 func Loss(percent int) Fault {
-	return Fault{fmt.Sprintf("numgen random mod 100 < %d drop", percent)}
+	return Fault{fmt.Sprintf("numgen random mod 100 <= %d drop", percent-1)}
 }
 
 // Block drops one protocol in one direction.
@@ -78,4 +78,12 @@ func (n *Network) Apply(faults ...Fault) (time.Time, error) {
 	}
 	at := time.Now()
 	return at, n.bridge.nft(lines...)
+}
+
+// RewriteSourcePorts puts the host behind a NAT that gives whatever it starts a
+// source port above 40000. Its listening ports can still be reached.
+func (h *Host) RewriteSourcePorts() error {
+	return h.ns.nft("add table ip nat",
+		"add chain ip nat out { type nat hook postrouting priority srcnat; }",
+		"add rule ip nat out oifname eth0 ip protocol { udp, tcp } masquerade to :40001-50000")
 }
