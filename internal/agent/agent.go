@@ -55,6 +55,7 @@ type agent struct {
 	http      *httpapi.Server
 	tls       certificate
 
+	news          memberNews
 	leave         chan struct{}
 	reloadProblem atomic.Pointer[string]
 }
@@ -68,14 +69,14 @@ func Run(sources config.Sources, version string, logTo io.Writer) error {
 	signal.Notify(stops, syscall.SIGINT, syscall.SIGTERM)
 	signal.Notify(reloads, syscall.SIGHUP)
 
-	a := &agent{sources: sources, version: version, started: time.Now(), leave: make(chan struct{}, 1)}
+	a := &agent{sources: sources, version: version, started: time.Now(), news: make(memberNews, newsBacklog), leave: make(chan struct{}, 1)}
 	a.log = slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: &a.level}))
 	if err := a.open(); err != nil {
 		a.release()
 		return err
 	}
-	ctx, stopDNS := context.WithCancel(context.Background())
-	defer stopDNS()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
 	farewell, err := a.supervise(stops, reloads, a.serve(ctx))
 
 	stopped := make(chan struct{})
@@ -102,6 +103,7 @@ func (a *agent) serve(ctx context.Context) <-chan error {
 		}()
 	}
 	start(a.Driver.Run)
+	go a.news.log(ctx, a.log)
 	a.registry.Start(a.Driver)
 	select {
 	case <-a.Synced(): // a saved catalog is whole from the first answer on
@@ -140,7 +142,7 @@ func (a *agent) supervise(stops, reloads <-chan os.Signal, failed <-chan error) 
 		case <-a.leave:
 			return swim.Left, nil
 		case err := <-failed:
-			// After a name clash the driver has stopped, and says nothing in the name's defence.
+			// After a name clash the driver has already stopped, so no leave is sent in the other's name.
 			return swim.Left, err
 		}
 	}

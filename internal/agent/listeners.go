@@ -8,16 +8,15 @@ import (
 	"syscall"
 
 	"github.com/swimd/swimd/internal/config"
+	"github.com/swimd/swimd/internal/transport"
 	"github.com/swimd/swimd/internal/unixsock"
 )
 
-// portTries bounds the search for a port that is free for both TCP and UDP.
-const portTries = 20
-
 // listeners are the sockets of the API and of DNS. One that is off is nil.
 type listeners struct {
-	socket, http, dnsTCP net.Listener
-	dnsUDP               *net.UDPConn
+	socket, http net.Listener
+	dnsUDP       *net.UDPConn
+	dnsTCP       *net.TCPListener
 }
 
 func (l *listeners) open(cfg *config.Config) (err error) {
@@ -27,7 +26,7 @@ func (l *listeners) open(cfg *config.Config) (err error) {
 		}
 	}
 	if !cfg.DNS.Off {
-		if err = l.openDNS(cfg.DNS); err != nil {
+		if l.dnsUDP, l.dnsTCP, err = transport.ListenBoth(cfg.DNS.Addr); err != nil {
 			return listenError("DNS", cfg.DNS.String(), "--dns", err)
 		}
 	}
@@ -37,27 +36,15 @@ func (l *listeners) open(cfg *config.Config) (err error) {
 	return nil
 }
 
-func (l *listeners) openDNS(at config.Listen) (err error) {
-	for range portTries {
-		if l.dnsTCP, err = net.Listen("tcp", at.String()); err != nil {
-			return err
-		}
-		if l.dnsUDP, err = net.ListenUDP("udp", (*net.UDPAddr)(l.dnsTCP.Addr().(*net.TCPAddr))); err == nil || at.Addr.Port() != 0 {
-			return err
-		}
-		l.dnsTCP.Close()
-	}
-	return err
-}
-
 func (l *listeners) close() {
-	for _, socket := range []io.Closer{l.socket, l.http, l.dnsTCP} {
+	for _, socket := range []io.Closer{l.socket, l.http} {
 		if socket != nil {
 			socket.Close()
 		}
 	}
 	if l.dnsUDP != nil {
 		l.dnsUDP.Close()
+		l.dnsTCP.Close()
 	}
 }
 

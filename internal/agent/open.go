@@ -3,6 +3,7 @@ package agent
 import (
 	"crypto/tls"
 	"errors"
+	"net"
 	"os"
 	"strings"
 	"time"
@@ -24,7 +25,7 @@ func (a *agent) open() (err error) {
 	if a.cfg, err = config.Load(a.sources); err != nil {
 		return err
 	}
-	a.level.Set(a.cfg.LogLevel)
+	a.level.Set(a.cfg.LogLevel.Level())
 	pair, err := loadCertificate(a.cfg)
 	if err != nil {
 		return err
@@ -78,7 +79,7 @@ func (a *agent) listenForGossip(keyring *memberlist.Keyring) error {
 		Name: a.cfg.Name, Cluster: a.cfg.Cluster, Keyring: keyring,
 		Bind: a.cfg.Bind.Addr, Advertise: a.cfg.Advertise, Seeds: a.cfg.Join,
 		Timing: a.cfg.Timing(), MaxDatagram: a.cfg.MaxDatagram,
-		Entries: a.registry.Entries(), OnChange: a.catalog.Apply, Log: a.log,
+		Entries: a.registry.Entries(), OnChange: a.onChange, Log: a.log,
 		Saved: saved, Save: func(state []byte) error { return a.store.SaveGossip(identity, state) },
 	}
 	a.Driver, err = gossip.Listen(cfg)
@@ -88,6 +89,9 @@ func (a *agent) listenForGossip(keyring *memberlist.Keyring) error {
 		}
 		cfg.Saved = nil
 		a.Driver, err = gossip.Listen(cfg)
+	}
+	if errors.As(err, new(*net.OpError)) {
+		return listenError("gossip", a.cfg.Bind.String(), "--bind", err)
 	}
 	return err
 }

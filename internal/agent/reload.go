@@ -37,7 +37,7 @@ func (a *agent) applyConfig() (waiting []string, _ error) {
 	if err := a.registry.Reload(declared(next)); err != nil {
 		return nil, err
 	}
-	a.level.Set(next.LogLevel)
+	a.level.Set(next.LogLevel.Level())
 	a.SetSeeds(next.Join)
 	a.http.SetAccess(a.access(next))
 	waiting = a.cfg.NeedRestart(next)

@@ -5,7 +5,6 @@ package config
 
 import (
 	"cmp"
-	"log/slog"
 	"net/netip"
 	"time"
 
@@ -48,9 +47,9 @@ type Config struct {
 	DNSTTL         api.Duration `toml:"dns_ttl" help:"how long a DNS answer may be cached" live:"true"`
 	DNSNegativeTTL api.Duration `toml:"dns_negative_ttl" help:"how long an empty DNS answer may be cached" live:"true"`
 
-	Profile     string     `toml:"profile" help:"the protocol's timers: lan or wan"`
-	MaxDatagram int        `toml:"max_datagram" help:"the largest gossip datagram to send, in bytes"`
-	LogLevel    slog.Level `toml:"log_level" help:"debug, info, warn or error" default:"info" live:"true"`
+	Profile     string `toml:"profile" help:"the protocol's timers: lan or wan"`
+	MaxDatagram int    `toml:"max_datagram" help:"the largest gossip datagram to send, in bytes"`
+	LogLevel    Level  `toml:"log_level" help:"debug, info, warn or error" default:"info" live:"true"`
 
 	Timers   Timers    `toml:"timing"`
 	Services []Service `toml:"service" live:"true"`

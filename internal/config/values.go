@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"strconv"
@@ -18,11 +19,12 @@ type Listen struct {
 	// Off means no listener at all.
 	Off bool `toml:"-"`
 
-	defaultPort uint16
+	preset netip.AddrPort // supplies the half that a value leaves out
 }
 
 func listenOn(ip netip.Addr, port uint16) Listen {
-	return Listen{Addr: netip.AddrPortFrom(ip, port), defaultPort: port}
+	addr := netip.AddrPortFrom(ip, port)
+	return Listen{Addr: addr, preset: addr}
 }
 
 // UnmarshalText reads "off", or an IP address, a port, or both.
@@ -30,16 +32,20 @@ func (l *Listen) UnmarshalText(text []byte) error {
 	if l.Off = string(text) == "off"; l.Off {
 		return nil
 	}
+	if port, err := strconv.ParseUint(string(text), 10, 16); err == nil {
+		l.Addr = netip.AddrPortFrom(l.preset.Addr(), uint16(port))
+		return nil
+	}
 	host, port, err := net.SplitHostPort(string(text))
 	if err != nil {
-		host, port = strings.Trim(string(text), "[]"), strconv.Itoa(int(l.defaultPort))
+		host, port = strings.Trim(string(text), "[]"), strconv.Itoa(int(l.preset.Port()))
 	}
 	if host == "localhost" {
 		host = "127.0.0.1"
 	}
 	ip, err := netip.ParseAddr(host)
 	if len(text) == 0 || err != nil && host != "" {
-		return fmt.Errorf(`%q is not an address to listen on: write "IP", "IP:PORT", or ":PORT" for all interfaces`, text)
+		return fmt.Errorf(`%q is not an address to listen on: write "IP", "PORT", "IP:PORT", or ":PORT" for all interfaces`, text)
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err != nil {
@@ -55,6 +61,20 @@ func (l Listen) String() string {
 		return fmt.Sprintf(":%d", l.Addr.Port())
 	}
 	return l.Addr.String()
+}
+
+// Level is the least severe log line to write.
+type Level slog.Level
+
+// Level implements slog.Leveler.
+func (l Level) Level() slog.Level { return slog.Level(l) }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (l *Level) UnmarshalText(text []byte) error {
+	if (*slog.Level)(l).UnmarshalText(text) != nil {
+		return fmt.Errorf("%q is not a level: use debug, info, warn or error", text)
+	}
+	return nil
 }
 
 // Network is a CIDR, or one IP address.
