@@ -31,6 +31,8 @@ type outcome struct {
 	Figure membership.Figure
 	// StrayReports are the false reports that Figure does not count.
 	StrayReports int
+	// cost is the CPU time that the job took.
+	cost time.Duration
 }
 
 // scaled is the number of members that really stands for a size.
@@ -75,6 +77,7 @@ func (j job) delegate(ctx context.Context) (o outcome, err error) {
 	if err != nil {
 		return o, fmt.Errorf("%v: %w", j, err)
 	}
+	o.cost = child.ProcessState.UserTime() + child.ProcessState.SystemTime()
 	return o, nil
 }
 

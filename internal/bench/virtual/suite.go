@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,12 +50,11 @@ func work(ctx context.Context, env *race.Env, jobs []job) (map[job]outcome, erro
 	pool.SetLimit(min(runtime.NumCPU(), maxJobs))
 	for _, j := range jobs {
 		pool.Go(func() error {
-			began := time.Now()
 			o, err := j.delegate(ctx)
 			if err != nil {
 				return err
 			}
-			env.Log.Printf("%v: %v, and %d other false reports (took %.0f s)", j, o.Figure, o.StrayReports, time.Since(began).Seconds())
+			env.Log.Printf("%v: %v, and %d other false reports (%.0f s of CPU)", j, o.Figure, o.StrayReports, o.cost.Seconds())
 			mu.Lock()
 			defer mu.Unlock()
 			outcomes[j] = o
