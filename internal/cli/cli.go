@@ -73,11 +73,16 @@ func unknownCommand(c *cli.Context) error {
 	return misuse("there is no command %q. %s `swimd --help` lists them all", name, cli.SuggestCommand(c.App.Commands, name))
 }
 
+// flagWording spells flags as the help does, where package flag has its own way.
+var flagWording = strings.NewReplacer(
+	"flag provided but not defined: -", "there is no flag --",
+	"flag needs an argument: -", "a value is missing after --",
+	" for flag -", " for --",
+	": parse error", " (a number looks like 80, and a duration like 10s)",
+)
+
 func usageError(c *cli.Context, err error, _ bool) error {
-	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
-		err = fmt.Errorf("there is no flag --%s", name)
-	}
-	return misuse("%v: see `%s --help`", err, c.Command.HelpName)
+	return misuse("%s: see `%s --help`", flagWording.Replace(err.Error()), c.Command.HelpName)
 }
 
 // misuse is the error of a command line that makes no sense.

@@ -18,8 +18,8 @@ func demoCommand() *cli.Command {
 		Description: "Starts five agents and some sample services on loopback, and shows the live feed.\n" +
 			"It needs no root, and Ctrl-C removes everything.",
 		Flags: []cli.Flag{
-			&cli.IntFlag{Name: "http-port", Value: config.DefaultHTTPPort, Base: 10, Usage: "the first agent's HTTP `PORT`, if it is free"},
-			&cli.IntFlag{Name: "dns-port", Value: config.DefaultDNSPort, Base: 10, Usage: "the first agent's DNS `PORT`, if it is free"},
+			&cli.IntFlag{Name: "http-port", Value: config.DefaultHTTPPort, Usage: "the first agent's HTTP `PORT`, if it is free"},
+			&cli.IntFlag{Name: "dns-port", Value: config.DefaultDNSPort, Usage: "the first agent's DNS `PORT`, if it is free"},
 		},
 		Before: wantArgs(0, 0),
 		Action: func(c *cli.Context) error {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
@@ -43,9 +44,7 @@ func register(c *cli.Context) error {
 		return err
 	}
 	if c.Bool("hold") {
-		return untilInterrupted(c, func(ctx context.Context, notify client.Notify) error {
-			return connect(c).Hold(ctx, id, registration, notify)
-		})
+		return hold(c, id, registration)
 	}
 	instance, err := connect(c).Register(c.Context, id, registration)
 	if err != nil {
@@ -57,6 +56,17 @@ func register(c *cli.Context) error {
 			text += " It is in answers once its check passes: see `swimd services --local`."
 		}
 		return text + "\n"
+	})
+}
+
+func hold(c *cli.Context, id string, registration api.Registration) error {
+	announce := sync.OnceValue(func() error { return say(c, "Holding %s on port %d until Ctrl-C.", id, registration.Port) })
+	return untilInterrupted(c, func(ctx context.Context, notify client.Notify) error {
+		return connect(c).Hold(ctx, id, registration, func(outage error) {
+			if notify(outage); outage == nil {
+				_ = announce() // the instance is held whether or not anyone reads this
+			}
+		})
 	})
 }
 
@@ -78,9 +88,8 @@ func deregisterCommand() *cli.Command {
 
 // registrationFlags are those that register and run share. Interval is the default to show.
 func registrationFlags(interval string) []cli.Flag {
-	// Base 10, or a port written 08080 would be refused and 0100 read as 64.
 	number := func(name, usage, preset string) cli.Flag {
-		return &cli.IntFlag{Name: name, Usage: usage, DefaultText: preset, Base: 10}
+		return &cli.IntFlag{Name: name, Usage: usage, DefaultText: preset}
 	}
 	duration := func(name, usage, preset string) cli.Flag {
 		return &cli.DurationFlag{Name: name, Usage: usage, DefaultText: preset}
