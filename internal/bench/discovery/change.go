@@ -35,9 +35,13 @@ func (b *bench) change() ([]race.Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.fill(f); err != nil {
+	start := time.Now()
+	cpu, bytes, err := spending(f, func() error { return b.fill(f) })
+	if err != nil {
 		return nil, err
 	}
+	b.Log.Printf("filling the catalog took %v, %v of CPU on the median agent, and %.0f KiB sent by the mean one",
+		time.Since(start).Round(time.Second), measure.Median(cpu).Round(time.Millisecond), bytes/1024)
 	large, err := b.costOfChange(f)
 	if err != nil {
 		return nil, err
@@ -73,19 +77,25 @@ func (b *bench) costOfChange(f *fleet.Fleet) (changeCost, error) {
 	if err := measure.Sleep(b.ctx, race.Pick(b.Env, 5*time.Second, time.Second)); err != nil {
 		return changeCost{}, err
 	}
+	changes := race.Pick(b.Env, 3*changeRate, changeRate/2)
+	cpu, bytes, err := spending(f, func() error { return b.changePort(f, changes) })
+	if err != nil {
+		return changeCost{}, err
+	}
+	n := float64(changes)
+	return changeCost{cpu[0].Seconds() / n, measure.Median(cpu[1:]).Seconds() / n, bytes / n}, nil
+}
+
+// spending returns each agent's CPU time, and the bytes sent by the mean agent, while act runs.
+func spending(f *fleet.Fleet, act func() error) (cpu []time.Duration, bytes float64, err error) {
 	var processes []*testbed.Process
 	for _, a := range f.Agents {
 		processes = append(processes, a.Process)
 	}
-	changes := race.Pick(b.Env, 3*changeRate, changeRate/2)
 	before, err1 := f.BytesSent()
-	spent, err2 := cpuDuring(processes, func() error { return b.changePort(f, changes) })
+	cpu, err2 := cpuDuring(processes, act)
 	after, err3 := f.BytesSent()
-	if err := errors.Join(err1, err2, err3); err != nil {
-		return changeCost{}, err
-	}
-	n := float64(changes)
-	return changeCost{spent[0].Seconds() / n, measure.Median(spent[1:]).Seconds() / n, float64(after-before) / n / float64(len(f.Agents))}, nil
+	return cpu, float64(after-before) / float64(len(f.Agents)), errors.Join(err1, err2, err3)
 }
 
 // changePort moves the first agent's first instance n times, and waits until all know of the last.

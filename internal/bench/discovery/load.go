@@ -14,7 +14,7 @@ import (
 	"github.com/swimd/swimd/internal/testbed"
 )
 
-const roundLength = 2 * time.Second
+const roundLength = time.Second
 
 // load is a server, and the command that keeps it busy for a round.
 type load struct {
@@ -44,7 +44,7 @@ func (b *bench) compare(loads ...load) ([]cost, error) {
 	}
 	costs := make([]cost, len(loads))
 	for i := range loads {
-		b.Log.Printf("side %d, CPU seconds a request by round: %.3g", i, cpu[i])
+		b.Log.Printf("load %d, CPU seconds a request by round: %.3g", i+1, cpu[i])
 		costs[i] = cost{measure.Median(cpu[i]), measure.Median(rates[i])}
 	}
 	return costs, nil

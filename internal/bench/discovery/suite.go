@@ -59,7 +59,7 @@ type bench struct {
 }
 
 func run(ctx context.Context, env *race.Env) (table race.Table, err error) {
-	b := &bench{Env: env, ctx: ctx, bare: filepath.Join(env.Dir, "bare"), rounds: race.Pick(env, 5, 1)}
+	b := &bench{Env: env, ctx: ctx, bare: filepath.Join(env.Dir, "bare"), rounds: race.Pick(env, 7, 1)}
 	table = race.Table{
 		Title: "Answering for services",
 		Sides: []string{"swimd", "fixed answer", "dnsmasq", "swimd, small catalog"},
