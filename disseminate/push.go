@@ -55,25 +55,6 @@ type pushID struct {
 	seq   uint32
 }
 
-// link is the work for one child.
-type link struct {
-	to swim.ID
-	// waiting holds at most one parcel for each member, so it cannot outgrow the table.
-	waiting map[swim.ID]Parcel
-	// urgent and ordinary are the order of waiting: who is alive goes before what they offer.
-	urgent, ordinary []swim.ID
-	flights          []*flight
-}
-
-// flight is a push that awaits its ack.
-type flight struct {
-	push     *Push
-	size     int
-	tries    int
-	due      swim.Time
-	bypassed bool
-}
-
 // NewPusher returns a pusher that puts at most maxPayload bytes of updates in a datagram.
 func NewPusher(table *swim.Table, net Network, maxPayload int) *Pusher {
 	return &Pusher{table: table, net: net, maxPayload: maxPayload}
@@ -145,57 +126,16 @@ func (p *Pusher) link(to swim.ID) *link {
 	return l
 }
 
-func (l *link) silent() bool {
-	return slices.ContainsFunc(l.flights, func(f *flight) bool { return f.bypassed })
-}
-
-func (l *link) queue(parcel Parcel) {
-	subject := parcel.Update.ID
-	earlier, queued := l.waiting[subject]
-	if len(parcel.Update.Data.Entries) == 0 && (!queued || earlier.Update.State != parcel.Update.State) {
-		l.urgent = append(l.urgent, subject)
-	} else if !queued {
-		l.ordinary = append(l.ordinary, subject)
-	}
-	if queued {
-		parcel.Update = earlier.Update.Merge(parcel.Update)
-		if earlier.Until-l.to > parcel.Until-l.to { // distances round the ring
-			parcel.Until = earlier.Until
-		}
-	}
-	l.waiting[subject] = parcel
-}
-
-// take removes a batch of up to room bytes. A parcel larger than that starts a batch for a stream.
-func (l *link) take(room int) (parcels []Parcel, size int) {
-	for _, order := range []*[]swim.ID{&l.urgent, &l.ordinary} {
-		for ; len(*order) > 0; *order = (*order)[1:] {
-			parcel, queued := l.waiting[(*order)[0]]
-			if !queued {
-				continue // it went ahead as urgent
-			}
-			grown := size + parcel.Update.Size() + parcelOverhead
-			if grown > room {
-				if size > 0 {
-					return parcels, size
-				}
-				room = maxStreamBatch
-			}
-			parcels, size = append(parcels, parcel), grown
-			delete(l.waiting, parcel.Update.ID)
-		}
-	}
-	return parcels, size
-}
-
 // Flush resends what is overdue, and sends what is queued as far as each link's window allows.
 func (p *Pusher) Flush(now swim.Time) {
-	// A bypass adds to the links, so both loops check the length as they go.
+	// A bypass adds to the links, so the loop checks their number as it goes.
 	for i := 0; i < len(p.links); i++ {
-		p.chase(now, p.links[i])
+		if l := p.links[i]; l.ready() || l.deadline() <= now {
+			p.chase(now, l)
+		}
 	}
 	for _, l := range p.links {
-		for len(l.waiting) > 0 && len(l.flights) < window {
+		for l.ready() {
 			parcels, size := l.take(p.maxPayload)
 			p.lastSeq++
 			f := &flight{push: &Push{To: l.to, Seq: p.lastSeq, Parcels: parcels}, size: size}
@@ -267,9 +207,7 @@ func (p *Pusher) send(now swim.Time, f *flight) {
 func (p *Pusher) Deadline() swim.Time {
 	deadline := swim.Never
 	for _, l := range p.links {
-		for _, f := range l.flights {
-			deadline = min(deadline, f.due)
-		}
+		deadline = min(deadline, l.deadline())
 	}
 	return deadline
 }

@@ -35,6 +35,9 @@ func (r *Repair) Observe(now swim.Time, same bool) {
 // Differing reports whether the last digest seen was not ours.
 func (r *Repair) Differing() bool { return r.differing }
 
+// Settled reports that there is nothing to repair, as far as is known.
+func (r *Repair) Settled() bool { return !r.differing && !r.missed }
+
 // Missed asks for a sync that covers the members that are gone too, as digests do not.
 func (r *Repair) Missed() { r.missed = true }
 

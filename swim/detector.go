@@ -11,6 +11,8 @@ import (
 // Never is the deadline of a timer that is not set.
 const Never Time = math.MaxInt64
 
+const youngPeriods = 10
+
 // Link is the network as the detector uses it. No method may call back into the detector.
 type Link interface {
 	// Send sends a message. A stream's fate comes back as StreamFailed or StreamClosed.
@@ -69,8 +71,9 @@ type Detector struct {
 
 	// admitted is false until the name is known to be ours. Until then this run
 	// answers pings and hellos, and tells nobody of its record.
-	admitted bool
-	admitBy  Time
+	admitted   bool
+	admittedAt Time
+	admitBy    Time
 
 	probes  []*probe
 	lastSeq uint32
@@ -96,12 +99,12 @@ func New(now Time, cfg Config, host Host) *Detector {
 		table:      Table{self: IDOf(cfg.Name), goneSince: map[ID]Time{}},
 		admitBy:    Never,
 		lastSeq:    cfg.Rand.Uint32(),
-		rounds:     rounds{next: now + time.Duration(cfg.Rand.Int64N(int64(cfg.Timing.ProbePeriod)))},
+		rounds:     rounds{waitUntil: Never, next: now + time.Duration(cfg.Rand.Int64N(int64(cfg.Timing.ProbePeriod)))},
 		rtt:        roundTrips{last: map[ID]time.Duration{}},
 		heard:      hearing{last: now},
 		watch:      watch{due: Never},
 		joining:    joining{resolveAt: now, answered: map[netip.AddrPort]ID{}},
-		redial:     redial{lost: slices.Clone(cfg.Contacts)},
+		redial:     redial{due: Never, lost: slices.Clone(cfg.Contacts)},
 		sweepAt:    Never,
 	}
 	self := &Member{ID: d.table.self, Name: cfg.Name, Addr: cfg.Addr, Data: Data{}.edit(cfg.Entries)}
@@ -116,10 +119,15 @@ func (d *Detector) Table() *Table { return &d.table }
 // Admitted reports whether this run takes part in gossip: its name is clear and it has not departed.
 func (d *Detector) Admitted() bool { return d.admitted && !d.departed() }
 
+// young reports whether this run is too new to have slept through a removal, or to know of one.
+func (d *Detector) young() bool { return d.now-d.admittedAt < youngPeriods*d.timing.ProbePeriod }
+
 // Advance sets the time. Arriving well after the deadline means that this
 // process was paused, so whatever silence it measured is its own.
 func (d *Detector) Advance(now Time) {
-	paused := now-d.Deadline() > d.timing.ProbePeriod/4
+	// No deadline precedes the last input, so most inputs need not look for it.
+	slack := d.timing.ProbePeriod / 4
+	paused := now-d.now > slack && now-d.Deadline() > slack
 	d.now = now
 	if paused {
 		d.resume()
@@ -131,7 +139,7 @@ func (d *Detector) Deadline() Time {
 	if d.departed() {
 		return Never
 	}
-	deadline := min(d.rounds.next, d.admitBy, d.watch.due, d.sweepAt, d.joining.deadline())
+	deadline := min(d.rounds.next, d.rounds.waitUntil, d.redial.due, d.admitBy, d.watch.due, d.sweepAt, d.joining.deadline())
 	for _, p := range d.probes {
 		deadline = min(deadline, p.due)
 	}
@@ -151,6 +159,12 @@ func (d *Detector) Tick() {
 		d.sweep()
 	}
 	d.tickProbes()
+	if d.now >= d.rounds.waitUntil {
+		d.probePartner()
+	}
+	if d.now >= d.redial.due {
+		d.redialRecent()
+	}
 	if d.now >= d.rounds.next {
 		d.startRound(d.rounds.number + 1)
 	}
@@ -218,6 +232,8 @@ func (d *Detector) stateChanged(old, m *Member) {
 	}
 	if m.State.Status == Failed {
 		d.redial.recent = append(d.redial.recent, m.ID)
+	} else if old != nil && old.State.Status == Failed && old.Run == m.Run && m.State.Status.Live() {
+		d.redialWithin(d.timing.ProbePeriod / 10) // a partition may have healed
 	}
 	d.reconsiderWatch()
 }

@@ -31,11 +31,13 @@ func (h *health) worsen(now Time, by int) {
 	}
 }
 
+func (h *health) improve() { h.score = max(h.score-1, 0) }
+
 // answered scores a period's probe. Probes that one outage delayed together count once.
 func (h *health) answered(now Time, p *probe) {
 	switch {
 	case p.trial == nil:
-		h.score = max(h.score-1, 0)
+		h.improve()
 	case p.started >= h.lateAt:
 		h.lateAt = now
 		h.worsen(now, 1)
@@ -71,7 +73,7 @@ func (d *Detector) resume() {
 		p.started, p.due, p.pings, p.timed, p.trial = d.now, d.now, 0, false, nil
 	}
 	// What is overdue is due now, so that the same pause is not found twice.
-	for _, deadline := range []*Time{&d.rounds.next, &d.admitBy, &d.watch.due, &d.sweepAt, &d.joining.resolveAt} {
+	for _, deadline := range []*Time{&d.rounds.next, &d.rounds.waitUntil, &d.redial.due, &d.admitBy, &d.watch.due, &d.sweepAt, &d.joining.resolveAt} {
 		*deadline = max(*deadline, d.now)
 	}
 	for _, g := range d.joining.greetings {

@@ -48,7 +48,7 @@ func (d *Detector) learnMember(u *Update, trust Trust) (incomplete bool) {
 	switch {
 	case !u.Whole():
 		return live
-	case trust == Initial || live && trust != Hearsay:
+	case trust == Initial || live && (trust != Hearsay || d.young()):
 		d.put((*Member)(u), nil)
 	case live && !d.crowded() && d.findProbe(u.ID, vetting) == nil:
 		// The sender may have slept through this member's removal.

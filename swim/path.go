@@ -103,7 +103,7 @@ func (d *Detector) StreamFailed(addr netip.AddrPort) {
 	d.paths.note(d.now, addr, TCPBlocked)
 	d.joining.streamFailed(addr)
 	if m := d.watch.target; d.Admitted() && m != nil && m.Addr == addr {
-		d.Doubt(m)
+		d.probeNow(m)
 	}
 }
 

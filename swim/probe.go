@@ -159,6 +159,17 @@ func (d *Detector) brief(m *Member) *Update {
 	return u
 }
 
+// rebuttal returns our own state, with the entries that the accuser lacks if they are few.
+func (d *Detector) rebuttal(accusations []*Update) *Update {
+	self := d.table.Self()
+	if len(accusations) > 0 && accusations[0].ID == self.ID && accusations[0].Run == self.Run {
+		if u := d.table.Update(d.now, self, (*Member)(accusations[0]).Version()); u.Size() <= SmallPayload {
+			return u
+		}
+	}
+	return d.brief(self)
+}
+
 func (d *Detector) knock(p *probe) {
 	if !p.knocking {
 		p.knocking = true
@@ -190,7 +201,7 @@ func (d *Detector) onPing(from Sender, m *Message) {
 	}
 	if d.admitted {
 		if len(m.About) > 0 || d.departed() {
-			reply.About = []*Update{d.brief(d.table.Self())}
+			reply.About = []*Update{d.rebuttal(m.About)}
 		}
 		reply.About = append(reply.About, d.accusation(from.ID, from.Nonce)...)
 	}

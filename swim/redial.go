@@ -1,12 +1,15 @@
 package swim
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// eagerPeriods is how long after a failure the cluster tries the member about once a period.
 	eagerPeriods = 300
 	// slowPeriods is how often each member tries one of the others.
-	slowPeriods = 20
+	slowPeriods = 30
 	// maxContacts bounds the addresses kept of forgotten members, and those saved for the next run.
 	maxContacts = 32
 )
@@ -16,6 +19,7 @@ type redial struct {
 	recent []ID      // failed lately; pruned as it is read
 	lost   []Contact // failed so long ago that they are no longer listed
 	rounds int
+	due    Time
 }
 
 func (r *redial) remember(m *Member) {
@@ -42,24 +46,41 @@ func (d *Detector) Contacts() []Contact {
 	return contacts
 }
 
-func (d *Detector) redialSome() {
+// planRedial gives each member that failed lately about one try a period from
+// the whole cluster. They fall at any moment, so that a heal is seen at once.
+func (d *Detector) planRedial() {
 	r := &d.redial
+	if len(r.recent) > 0 && d.rand.IntN(d.table.Live()) < len(r.recent) {
+		d.redialWithin(d.timing.ProbePeriod)
+	}
+	if r.rounds++; r.rounds%slowPeriods == 0 {
+		d.redialSlowly()
+	}
+}
+
+func (d *Detector) redialWithin(wait time.Duration) {
+	d.redial.due = min(d.redial.due, d.now+time.Duration(d.rand.Int64N(int64(wait))))
+}
+
+func (d *Detector) redialRecent() {
+	r := &d.redial
+	r.due = Never
 	r.recent = slices.DeleteFunc(r.recent, func(id ID) bool {
 		return !d.failed(id) || d.now-d.table.goneSince[id] > eagerPeriods*d.timing.ProbePeriod
 	})
 	if len(r.recent) == 0 {
 		r.recent = nil
-	} else if d.rand.IntN(d.table.Live()) < len(r.recent) {
-		d.redialFailed(r.recent, Datagram)
 	}
-	if r.rounds++; r.rounds%slowPeriods != 0 {
-		return
-	}
+	d.redialFailed(r.recent, Datagram)
+}
+
+func (d *Detector) redialSlowly() {
+	r := &d.redial
 	d.paths.expire(d.now - problemPeriods*d.timing.ProbePeriod)
 	r.lost = slices.DeleteFunc(r.lost, func(c Contact) bool { return d.table.Get(c.ID) != nil })
 	// Every other turn goes by stream, in case that is all that the path carries.
 	d.redialFailed(d.allFailed(), [...]Via{Datagram, Stream}[r.rounds/slowPeriods%2])
-	if len(r.lost) > 0 && r.rounds%(3*slowPeriods) == 0 {
+	if len(r.lost) > 0 && r.rounds%(2*slowPeriods) == 0 {
 		// One hello of each kind, not a whole greeting's worth.
 		g := &greeting{Contact: r.lost[d.rand.IntN(len(r.lost))]}
 		if d.joining.find(g.Addr) < 0 {
@@ -102,7 +123,7 @@ func (d *Detector) redialFailed(ids []ID, via Via) {
 		answered: func(Sender, *Ack) {
 			// Its own push of the refutation covers only the members that it thinks alive.
 			if back := d.table.Get(m.ID); back != nil && back.State.Status.Live() {
-				d.host.Push(back.difference(Data{}))
+				d.host.Push(d.table.Update(d.now, back, m.Version()))
 			}
 			others := d.allFailed()
 			d.redialFailed(others, via)

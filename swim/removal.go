@@ -10,6 +10,9 @@ import (
 // MaxGone bounds the members that are kept after they have failed or left. The oldest go first.
 const MaxGone = 8192
 
+// sweepsPerLifetime spaces out sweeps, each of which reads the whole table.
+const sweepsPerLifetime = 500
+
 // Errors of Forget.
 var (
 	ErrUnknownMember = errors.New("no such member")
@@ -51,19 +54,19 @@ func (d *Detector) scheduleSweep(m *Member) {
 func (d *Detector) sweep() {
 	since := d.table.goneSince
 	gone := slices.DeleteFunc(slices.Clone(d.table.All()), func(m *Member) bool { return m.State.Status.Live() })
-	slices.SortStableFunc(gone, func(a, b *Member) int { return cmp.Compare(since[a.ID], since[b.ID]) })
 	excess := 0
 	if len(gone) > MaxGone {
-		excess = len(gone) - MaxGone*7/8 // in batches, since a sweep reads the whole table
+		slices.SortFunc(gone, func(a, b *Member) int { return cmp.Compare(since[a.ID], since[b.ID]) })
+		excess = len(gone) - MaxGone*7/8 // in batches
 	}
 	d.sweepAt = Never
 	dropped := map[ID]bool{}
 	for _, m := range gone {
-		state := m.State
-		due := since[m.ID] + d.lifetime(state.Status)
+		state, lifetime := m.State, d.lifetime(m.State.Status)
+		due := since[m.ID] + lifetime
 		switch {
 		case d.now < due && (len(dropped) >= excess || state.Status == Restarting):
-			d.sweepAt = min(d.sweepAt, max(due, d.now+d.timing.ProbePeriod/10))
+			d.sweepAt = min(d.sweepAt, max(due, d.now+lifetime/sweepsPerLifetime))
 		case state.Status == Restarting:
 			state.Status = Left
 			d.put(m.withState(state), nil)

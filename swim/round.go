@@ -8,10 +8,14 @@ type rounds struct {
 	number    uint32
 	next      Time
 	notBefore Time // bounds the probing that a jumping number can cause
+	// partner is probed at waitUntil, unless its own ping has come by then.
+	partner   ID
+	waitUntil Time
 }
 
-// startRound probes the member that is this round's distance away on the ring.
-// Everyone uses the same distance, so everyone is probed exactly once a period.
+// startRound pairs off the ring by folding it at a point that the round's
+// number gives. Everyone folds alike, so every member is probed in every
+// period. In each pair one pings first, and that one exchange shows both alive.
 func (d *Detector) startRound(number uint32) {
 	period := d.timing.ProbePeriod
 	d.rounds.number, d.rounds.next = number, d.now+period
@@ -19,17 +23,66 @@ func (d *Detector) startRound(number uint32) {
 		return
 	}
 	d.rounds.notBefore = d.now + period/4
-	if others := d.table.Live() - 1; others > 0 {
-		// Scaling, unlike a remainder, gives nearly the same distance in nearly the same views.
-		distance, _ := bits.Mul64(scramble(uint64(number)), uint64(others))
-		d.detect(d.table.After(d.table.self, 1+int(distance)), &probe{round: number, tries: directTries})
+	if d.table.Live() > 1 {
+		d.pairOff()
 	}
 	d.publishHealth()
-	d.redialSome()
+	d.planRedial()
+}
+
+func (d *Detector) pairOff() {
+	self, live, dice := d.table.self, d.table.Live(), scramble(uint64(d.rounds.number))
+	// Scaling, unlike a remainder, gives nearly the same fold in nearly the same views.
+	fold, _ := bits.Mul64(dice, uint64(live))
+	if live%2 == 0 {
+		fold |= 1 // which leaves nobody over
+	}
+	place := d.table.rank(self) - 1
+	steps := (int(fold) + 2*(live-place)) % live
+	if steps == 0 {
+		return // the odd one out
+	}
+	if steps == 2 {
+		// Between us and our partner stands the odd one out.
+		d.probeInTurn(d.table.After(self, 1))
+	}
+	partner := d.table.After(self, steps)
+	if (self < partner.ID) == (dice%2 == 0) {
+		d.probeInTurn(partner)
+	} else {
+		d.rounds.partner, d.rounds.waitUntil = partner.ID, d.now+min(2*d.Timeout(), d.timing.ProbePeriod/2)
+	}
+}
+
+func (d *Detector) probeInTurn(m *Member) {
+	d.detect(m, &probe{round: d.rounds.number, tries: directTries})
+}
+
+func (d *Detector) probePartner() {
+	d.rounds.waitUntil = Never
+	if m := d.table.Get(d.rounds.partner); m != nil && m.State.Status.Live() {
+		d.probeInTurn(m)
+	}
+}
+
+// Spare takes a ping that has just been received in place of this period's
+// probe, if it is our partner's. The caller has nothing to learn from that peer.
+func (d *Detector) Spare(from Sender, ping *Ping) {
+	r := &d.rounds
+	if m := d.table.Get(from.ID); r.waitUntil != Never && from.ID == r.partner && ping.Round == r.number && m != nil && m.Run.Nonce == from.Nonce {
+		r.waitUntil = Never
+		d.health.improve()
+	}
 }
 
 // Doubt probes a live member out of turn, because a peer has no record of it.
 func (d *Detector) Doubt(m *Member) {
+	if !d.young() {
+		d.probeNow(m)
+	}
+}
+
+func (d *Detector) probeNow(m *Member) {
 	if m.ID != d.table.self && !d.crowded() {
 		d.detect(m, &probe{tries: directTries})
 	}

@@ -48,7 +48,7 @@ func (d *Detector) Admit() {
 	if d.admitted {
 		return
 	}
-	d.admitted, d.admitBy = true, Never
+	d.admitted, d.admittedAt, d.admitBy = true, d.now, Never
 	// Stamp again, now that the clock has passed all that was said of earlier runs.
 	d.putStamped(d.table.Self())
 	d.reconsiderWatch()

@@ -1,15 +1,14 @@
 package swim
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // Table holds one record for each member known, this one included. Only the
 // Detector writes it.
 type Table struct {
 	self    ID
+	own     *Member
 	members []*Member // sorted by ID
+	ids     []ID      // of members, so that a search follows no pointers
 	ring    []ID      // the live members and always this one, sorted
 	// goneSince holds, for each member that is not live, when it became so.
 	goneSince map[ID]Time
@@ -24,12 +23,10 @@ func (t *Table) Get(id ID) *Member {
 	return nil
 }
 
-func (t *Table) find(id ID) (int, bool) {
-	return slices.BinarySearchFunc(t.members, id, func(m *Member, id ID) int { return cmp.Compare(m.ID, id) })
-}
+func (t *Table) find(id ID) (int, bool) { return slices.BinarySearch(t.ids, id) }
 
 // Self returns this member's own record.
-func (t *Table) Self() *Member { return t.Get(t.self) }
+func (t *Table) Self() *Member { return t.own }
 
 // All returns every record in order of ID. The slice holds until the next change.
 func (t *Table) All() []*Member { return t.members }
@@ -99,7 +96,10 @@ func (t *Table) put(now Time, m *Member) (old *Member) {
 	if i, found := t.find(m.ID); found {
 		old, t.members[i] = t.members[i], m
 	} else {
-		t.members = slices.Insert(t.members, i, m)
+		t.members, t.ids = slices.Insert(t.members, i, m), slices.Insert(t.ids, i, m.ID)
+	}
+	if m.ID == t.self {
+		t.own = m
 	}
 	if old != nil && old.State.Status.Live() {
 		t.digest ^= old.Version().Hash()
@@ -125,6 +125,7 @@ func (t *Table) put(now Time, m *Member) (old *Member) {
 // drop deletes the records of members that are not live, and gives back their memory.
 func (t *Table) drop(ids map[ID]bool) {
 	t.members = slices.Clone(slices.DeleteFunc(t.members, func(m *Member) bool { return ids[m.ID] }))
+	t.ids = slices.Clone(slices.DeleteFunc(t.ids, func(id ID) bool { return ids[id] }))
 	kept := make(map[ID]Time, len(t.goneSince)-len(ids))
 	for id, since := range t.goneSince {
 		if !ids[id] {

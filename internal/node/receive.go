@@ -68,6 +68,8 @@ func (a *arrival) gossip(p *Packet) {
 		}
 	case p.Sync != nil:
 		a.sync(p.Sync)
+	case p.Ping != nil && p.Digest != nil && a.repair.Settled():
+		a.detector.Spare(a.from, p.Ping)
 	case p.Ack != nil && p.Digest != nil && !a.piggybackOnly:
 		a.repairIfDue()
 	}

@@ -91,14 +91,14 @@ func (c *Cluster) Now() swim.Time { return c.now }
 // After plans a call for a later time.
 func (c *Cluster) After(d time.Duration, do func()) {
 	c.planned++
-	heap.Push(&c.events, &event{at: c.now + d, order: c.planned, do: do})
+	heap.Push(&c.events, event{at: c.now + d, order: c.planned, do: do})
 }
 
 // Run advances the clock.
 func (c *Cluster) Run(d time.Duration) {
 	end := c.now + d
 	for len(c.events) > 0 && c.events[0].at <= end {
-		e := heap.Pop(&c.events).(*event)
+		e := heap.Pop(&c.events).(event)
 		c.now = e.at
 		e.do()
 	}
@@ -162,17 +162,17 @@ type event struct {
 }
 
 // agenda is a heap of events. Those at one time run in the order planned.
-type agenda []*event
+type agenda []event
 
 func (a agenda) Len() int      { return len(a) }
 func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
 func (a agenda) Less(i, j int) bool {
 	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].order < a[j].order
 }
-func (a *agenda) Push(e any) { *a = append(*a, e.(*event)) }
+func (a *agenda) Push(e any) { *a = append(*a, e.(event)) }
 func (a *agenda) Pop() any {
 	last := len(*a) - 1
 	e := (*a)[last]
-	(*a)[last], *a = nil, (*a)[:last]
+	(*a)[last], *a = event{}, (*a)[:last]
 	return e
 }

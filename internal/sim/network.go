@@ -88,3 +88,16 @@ func Partition(side func(host int) bool) func(from, to int) Link {
 		return Link{}
 	}
 }
+
+// OneHost returns a Link rule with these faults on the links to and from one host.
+func OneHost(h *Host, in, out Link) func(from, to int) Link {
+	return func(from, to int) Link {
+		switch h.Index {
+		case to:
+			return in
+		case from:
+			return out
+		}
+		return Link{}
+	}
+}

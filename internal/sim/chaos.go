@@ -1,0 +1,86 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/swimd/swimd/swim"
+)
+
+// Chaos runs the cluster for a time under a random schedule of faults and
+// changes, and then ends every fault. Agents that it starts join through
+// host 0, whose agent it always brings back; others may stay down.
+func (c *Cluster) Chaos(d time.Duration) {
+	calm := c.Network
+	for end := c.now + d; c.now < end; c.Run(c.upTo([]time.Duration{20 * time.Millisecond, time.Second, 8 * time.Second}[c.Rand.IntN(3)])) {
+		if h := c.Hosts[c.Rand.IntN(len(c.Hosts))]; c.Rand.IntN(3) == 0 {
+			c.disturbNetwork(h, calm)
+		} else {
+			c.disturbHost(h)
+		}
+	}
+	c.Network = calm
+	c.Run(maxPause) // every pause and departure is over
+	if seed := c.Hosts[0]; seed.agent == nil {
+		seed.Start(seed.Addr)
+	}
+}
+
+const maxPause = 20 * time.Second
+
+func (c *Cluster) upTo(d time.Duration) time.Duration { return time.Duration(c.Rand.Int64N(int64(d))) }
+
+func (c *Cluster) disturbHost(h *Host) {
+	if h.agent == nil {
+		if c.Rand.IntN(4) == 0 {
+			h.Disk = Disk{}
+		}
+		h.Start(c.Hosts[0].Addr)
+		return
+	}
+	switch c.Rand.IntN(10) {
+	case 0:
+		h.Kill()
+	case 1:
+		h.PowerOff()
+	case 2:
+		h.Depart(swim.Left)
+	case 3:
+		h.Depart(swim.Restarting)
+	case 4:
+		h.Pause(c.upTo(maxPause))
+	case 5:
+		other := swim.IDOf(c.Hosts[c.Rand.IntN(len(c.Hosts))].Name)
+		h.Do(func(d *swim.Detector) { _ = d.Forget(other) }) // refused if it is live
+	default:
+		size := []int{1, 40, 900, 5000}[c.Rand.IntN(4)]
+		value := fmt.Sprint(c.now, strings.Repeat("x", size))
+		h.Write(swim.Entry{Key: fmt.Sprint(c.Rand.IntN(5)), Value: []byte(value), Deleted: c.Rand.IntN(3) == 0})
+	}
+}
+
+func (c *Cluster) disturbNetwork(h *Host, calm Network) {
+	faults := []Link{{Loss: 1}, {Loss: 0.8}, {BlockUDP: true}, {BlockTCP: true}, {ResetTCP: true}, {MaxDatagram: 500}, {}}
+	in, out := faults[c.Rand.IntN(len(faults))], faults[c.Rand.IntN(len(faults))]
+	sides := c.Rand.Uint64()
+	switch c.Rand.IntN(6) {
+	case 0:
+		c.Network = calm
+	case 1:
+		c.Network.Loss, c.Network.Duplication = c.Rand.Float64()*0.4, c.Rand.Float64()*0.3
+	case 2:
+		c.Network.Jitter = c.upTo(300 * time.Millisecond)
+	case 3:
+		c.Network.Link = Partition(func(host int) bool { return sides>>(host%64)&1 == 1 })
+	case 4:
+		c.Network.Link = OneHost(h, in, out)
+	default:
+		c.Network.Link = func(from, to int) Link {
+			if sides>>((from*7+to)%64)&1 == 1 {
+				return in
+			}
+			return Link{}
+		}
+	}
+}
