@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/swimd/swimd/internal/bench/measure"
@@ -62,6 +61,11 @@ func (b *bench) killHeld(a *fleet.Agent, resolvers []*resolver) (time.Duration, 
 	if _, err := fmt.Fscan(output, &pid); err != nil {
 		return 0, fmt.Errorf("read the process id of the service under swimd run: %w", err)
 	}
+	service, err := os.FindProcess(pid)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = service.Kill() }() // in case the trial ends early
 	if err := b.awaitRecords(resolvers, 1); err != nil {
 		return 0, err
 	}
@@ -69,7 +73,7 @@ func (b *bench) killHeld(a *fleet.Agent, resolvers []*resolver) (time.Duration, 
 		return 0, err
 	}
 	start := time.Now()
-	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+	if err := service.Kill(); err != nil {
 		return 0, err
 	}
 	err = b.awaitRecords(resolvers, 0)
