@@ -50,9 +50,9 @@ func (r Row) figure(side int) string {
 	case math.IsNaN(r.value(side)):
 		return ""
 	case r.gaveUp(side):
-		return "over " + r.Unit.format(r.value(side))
+		return "over " + r.Unit.Format(r.value(side))
 	}
-	return r.Unit.format(r.value(side))
+	return r.Unit.Format(r.value(side))
 }
 
 // advantage is how many times better swimd did than the peer.

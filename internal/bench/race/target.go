@@ -40,7 +40,7 @@ func (t Target) describe(unit Unit) string {
 	case t.kind == atMost && t.bound == 0:
 		return "none"
 	case t.kind == atMost:
-		return "at most " + unit.format(t.bound)
+		return "at most " + unit.Format(t.bound)
 	}
 	return ""
 }

@@ -18,7 +18,8 @@ const (
 	Percent
 )
 
-func (u Unit) format(v float64) string {
+// Format prints a value with its unit.
+func (u Unit) Format(v float64) string {
 	switch u {
 	case Seconds:
 		return formatSeconds(v)

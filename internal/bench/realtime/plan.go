@@ -34,7 +34,7 @@ var (
 )
 
 func (p plan) String() string {
-	return fmt.Sprintf("Trials: %d kills and cuts each for swimd and %d for Serf; for both, %d tag changes, %d stops, %d short cuts and %d partitions.",
+	return fmt.Sprintf("Trials: SIGKILL and silent host, %d each for swimd and %d for Serf; tag change, %d; stop, %d; 2 s cut, %d; partition, %d.",
 		p.detections, p.peerDetections, p.changes, p.stops, p.blips, p.partitions)
 }
 

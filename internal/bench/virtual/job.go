@@ -61,6 +61,15 @@ func (j job) trials() int {
 	return 21
 }
 
+// weight ranks jobs roughly by the time that they take.
+func (j job) weight() int {
+	weight := min(j.Members, large) * int(j.Side+1)
+	if j.Side != swimd && scenarios[j.Scenario].cold {
+		weight *= 4
+	}
+	return weight
+}
+
 func (j job) String() string {
 	return fmt.Sprintf("%s, %d members, %s", scenarios[j.Scenario].name, scaled(j.Members, j.Quick), sideNames[j.Side])
 }

@@ -1,7 +1,6 @@
 package virtual
 
 import (
-	"fmt"
 	"math"
 	"time"
 
@@ -85,7 +84,7 @@ func (s scenario) rowAt(members int, quick bool) race.Row {
 	if members != large && s.name != "heap" {
 		row.Target, row.Headline = race.Target{}, ""
 	}
-	size := fmt.Sprintf("%d members", scaled(members, quick))
+	size := race.Count.Format(float64(scaled(members, quick))) + " members"
 	if row.Name = size + ": " + row.Name; row.Headline != "" {
 		row.Headline += ", " + size
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/swimd/swimd/internal/bench/race"
 )
 
-// maxJobs bounds the memory in use: a job takes up to about 2 GiB.
+// maxJobs bounds the memory in use: most large jobs take 1 to 2 GiB, and one about 5.
 const maxJobs = 4
 
 // Suite is the race in virtual time.
@@ -41,9 +41,7 @@ func run(ctx context.Context, env *race.Env) (race.Table, error) {
 
 // work runs the longest jobs first, so that no core is left idle at the end.
 func work(ctx context.Context, env *race.Env, jobs []job) (map[job]outcome, error) {
-	slices.SortStableFunc(jobs, func(a, b job) int {
-		return cmp.Or(cmp.Compare(min(b.Members, large), min(a.Members, large)), cmp.Compare(b.Side, a.Side))
-	})
+	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Compare(b.weight(), a.weight()) })
 	var mu sync.Mutex
 	outcomes := map[job]outcome{}
 	var pool errgroup.Group // with no context, since one job's failure should not cost the others' figures
@@ -67,8 +65,8 @@ func work(ctx context.Context, env *race.Env, jobs []job) (map[job]outcome, erro
 func tabulate(outcomes map[job]outcome, quick bool) race.Table {
 	table := race.Table{Title: "Virtual time", Sides: sideNames, Notes: []string{fmt.Sprintf(
 		"Times are medians, but for the start and the loss of power, which run once. "+
-			"The short timers are %.2f of the default probe and gossip timers at %d members, and %.2f at %d.",
-		membership.Haste(small), small, membership.Haste(large), large)}}
+			"The short timers are %.2f of the default probe and gossip timers at 100 members, and %.2f at 1,000.",
+		membership.Haste(small), membership.Haste(large))}}
 	for i, s := range scenarios {
 		var ours []float64
 		for _, e := range s.entries {
