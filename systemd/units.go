@@ -18,9 +18,8 @@ const (
 	properties    = "org.freedesktop.DBus.Properties"
 
 	callTimeout = 5 * time.Second
-	// busGrace is how long a unit's last state stands while the bus is away:
-	// a restart of D-Bus says nothing about the unit.
-	busGrace = 5 * time.Second
+	// The waits between tries to reach a bus that is away.
+	firstRetry, lastRetry = 50 * time.Millisecond, 5 * time.Second
 )
 
 // UnitState is a unit's state in systemd's words, such as "loaded", "active", "running".
@@ -48,27 +47,22 @@ type Units struct {
 }
 
 // Follow reports a unit's state now and after each change, until ctx ends.
+// While the bus is away it reports an error after each try to reach it.
 func (u *Units) Follow(ctx context.Context, unit string, report func(UnitState, error)) {
-	var lastGood time.Time
-	for wait := time.Duration(0); ; wait = min(max(2*wait, 50*time.Millisecond), busGrace) {
+	for wait := time.Duration(0); ; wait = min(max(2*wait, firstRetry), lastRetry) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
 		}
-		followed := false
 		b, err := u.connect(ctx)
 		if err == nil {
 			err = b.follow(ctx, unit, func(state UnitState) {
-				followed = true
+				wait = 0
 				report(state, nil)
 			})
 		}
-		if followed {
-			lastGood, wait = time.Now(), 0
-		} else if time.Since(lastGood) > busGrace {
-			report(UnitState{}, fmt.Errorf("cannot ask systemd about %s over D-Bus: %w", unit, err))
-		}
+		report(UnitState{}, fmt.Errorf("cannot ask systemd about %s over D-Bus: %w", unit, err))
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/swim"
 )
@@ -140,6 +142,8 @@ func TestABadFileNamesItsLineAndTheRemedy(t *testing.T) {
 		"\n\nname = 'a b'":                                 `:3: name: member name "a b" cannot be used in DNS`,
 		"\nhttp = '127.0.0.1:99999'":                       `:2: http: "99999" is not a port`,
 		"\nlog_level = 'loud'":                             `:2: log_level: "loud" is not a level`,
+		"name =\u00a0'a'":                                  `:1: unexpected character U+00A0`,
+		"name = “a”":                                       `:1: unexpected character U+201C`,
 		"profile = 'moon'":                                 `:1: profile: "moon" is not a profile`,
 		"dns_ttl = 5":                                      `:1: dns_ttl: 5ns is not whole seconds`,
 		"http_origins = ['https://a.example/']":            `:1: http_origins: "https://a.example/" is not an origin`,
@@ -160,6 +164,21 @@ func TestABadFileNamesItsLineAndTheRemedy(t *testing.T) {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
 		}
 	}
+}
+
+func TestAMangledFileIsLoadedOrRefusedButNeverCrashes(t *testing.T) {
+	pieces := []string{"\n", "\r\n", " ", "=", ".", ",", "[", "]", "{", "}", "'", `"`, "#", "é", "\xff", "1", "0.5", "true", "''", "'1s'", "1979-05-27",
+		"name", "tags", "join", "http", "http_allow", "timing", "service", "check", "command", "[[service]]\n", " = "}
+	path := filepath.Join(t.TempDir(), "swimd.toml")
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "text"), "")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := load(path, nil, nil); err != nil && !strings.HasPrefix(err.Error(), path) {
+			t.Fatalf("the error does not name the file: %v", err)
+		}
+	})
 }
 
 func TestABadFlagOrVariableIsNamed(t *testing.T) {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -23,9 +25,11 @@ func explain(path string, text []byte, err error) error {
 	line, column := decode.Position()
 	key, known := keyAt(text, line, column), knownKeys()
 	message := strings.TrimPrefix(decode.Error(), "toml: ")
-	switch {
+	switch r := runeAt(text, line, column); {
 	case errors.As(err, new(*toml.StrictMissingError)):
 		message = unknownKey(key, known)
+	case r >= utf8.RuneSelf && r != utf8.RuneError: // the decoder names only its first byte
+		message = fmt.Sprintf("unexpected character %#U; if this was pasted, retype its spaces and quotes", r)
 	case strings.HasPrefix(key, "tags.") && strings.HasPrefix(message, "cannot "):
 		message = fmt.Sprintf("%q must be text in quotes; a tag's key needs quotes too if it holds a dot", key)
 	case known[key] != nil && strings.HasPrefix(message, "cannot "):
@@ -34,6 +38,12 @@ func explain(path string, text []byte, err error) error {
 		message = key + ": " + message
 	}
 	return fmt.Errorf("%s:%d: %s", path, line, message)
+}
+
+func runeAt(text []byte, line, column int) rune {
+	rest := bytes.Split(text, []byte("\n"))[line-1]
+	r, _ := utf8.DecodeRune(rest[min(column-1, len(rest)):])
+	return r
 }
 
 // unknownKey names the known key nearest to the first part of key that is unknown.

@@ -47,7 +47,7 @@ func (c *Config) Keyring() (ring *memberlist.Keyring, made bool, err error) {
 func parseKeys(path, text string) ([][]byte, error) {
 	const remedy = "copy the cluster's key file again, or make a key with `swimd keygen`"
 	var keys [][]byte
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if line = strings.TrimSpace(line); line == "" {
 			continue

@@ -140,7 +140,7 @@ func TestUnderARealSystemd(t *testing.T) {
 	t.Log("nothing flaps when the unit reloads, or when swimd, systemd or D-Bus restarts")
 	m.run("systemctl reload web swimd; systemctl restart swimd; systemctl daemon-reexec")
 	m.run("systemctl restart dbus; " + localInstances + " >/before")
-	m.wait("systemctl reload web; "+localInstances+" | grep -vxFf /before", `"healthy": ?true`) // read again, over a new connection
+	m.wait("systemctl reload web; "+localInstances+" | grep -vxFf /before", `www.service is (active|reloading)`) // read again, over a new connection
 	m.run("systemctl stop web")
 	expect("service.down")
 	m.run("systemctl start web")

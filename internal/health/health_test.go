@@ -244,17 +244,20 @@ func TestACommandLeavesNoProcessBehind(t *testing.T) {
 	}
 }
 
-func TestAUnitIsUnhealthyWithoutABus(t *testing.T) {
+func TestAUnitStaysHealthyOnlyBrieflyWithoutABus(t *testing.T) {
 	t.Setenv("DBUS_SYSTEM_BUS_ADDRESS", "unix:path="+filepath.Join(t.TempDir(), "bus"))
-	var checker Checker
-	changed := make(chan struct{})
-	m := checker.Start(api.Check{Unit: "web.service"}, Target{}, Status{Healthy: true}, func() { close(changed) })
-	<-changed
-	m.Stop()
-	checker.Close()
-	if status := m.Status(); status.Healthy || !strings.Contains(status.Output, "cannot ask systemd about web.service") {
-		t.Errorf("%+v", status)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		var checker Checker
+		defer checker.Close()
+		m := checker.Start(api.Check{Unit: "web.service"}, Target{}, Status{Healthy: true}, func() {})
+		defer m.Stop()
+		for _, healthy := range []bool{true, false} {
+			pass(busGrace - time.Second)
+			if status := m.Status(); status.Healthy != healthy || !strings.Contains(status.Output, "cannot ask systemd about web.service") {
+				t.Errorf("got %+v, want healthy to be %v", status, healthy)
+			}
+		}
+	})
 }
 
 func TestABadCheckIsRefusedWithItsCause(t *testing.T) {

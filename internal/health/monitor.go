@@ -12,8 +12,13 @@ import (
 	"github.com/swimd/swimd/systemd"
 )
 
-// firstRetry is the first wait for the port of an instance that is still starting.
-const firstRetry = 50 * time.Millisecond
+const (
+	// firstRetry is the first wait for the port of an instance that is still starting.
+	firstRetry = 50 * time.Millisecond
+	// busGrace is how long a healthy verdict stands while systemd cannot be
+	// asked: a restart of D-Bus says nothing about the unit.
+	busGrace = 5 * time.Second
+)
 
 // Status is the verdict on an instance. The zero Status means not yet checked.
 type Status struct {
@@ -37,7 +42,7 @@ func (c *Checker) Start(check api.Check, target Target, from Status, changed fun
 	case check.TTL != 0:
 		m.startTTL()
 	case check.Unit != "":
-		c.running.Go(func() { c.units.Follow(ctx, check.Unit, m.recordUnit) })
+		c.running.Go(func() { m.followUnit(&c.units) })
 	default:
 		c.running.Go(func() { m.poll(newProbe(check, target)) })
 	}
@@ -108,12 +113,19 @@ func (m *Monitor) renew() {
 	m.lapse.Reset(time.Duration(m.check.TTL))
 }
 
-func (m *Monitor) recordUnit(state systemd.UnitState, err error) {
-	output := fmt.Sprintf("%s is %v", m.check.Unit, state)
-	if err != nil {
-		output = err.Error()
-	}
-	m.update(func() { m.record(state.Up(), output) })
+func (m *Monitor) followUnit(units *systemd.Units) {
+	var lostAt time.Time
+	units.Follow(m.ctx, m.check.Unit, func(state systemd.UnitState, err error) {
+		if err == nil {
+			lostAt = time.Time{}
+			m.update(func() { m.record(state.Up(), fmt.Sprintf("%s is %v", m.check.Unit, state)) })
+			return
+		}
+		if lostAt.IsZero() {
+			lostAt = time.Now()
+		}
+		m.update(func() { m.record(m.status.Healthy && time.Since(lostAt) < busGrace, err.Error()) })
+	})
 }
 
 // poll runs one probe at a time, an interval apart.
