@@ -102,7 +102,7 @@ func (a *agent) serve(ctx context.Context) <-chan error {
 			}
 		}()
 	}
-	start(a.Driver.Run)
+	start(a.Run)
 	go a.news.log(ctx, a.log)
 	a.registry.Start(a.Driver)
 	select {

@@ -47,7 +47,7 @@ func TestAFailedStartSaysWhyInOneLine(t *testing.T) {
 		{[]string{"--data-dir", running.DataDir}, 1, "another agent is using it"},
 		{[]string{"--join", running.Addr}, 1, "cannot join without the cluster's key"},
 		{[]string{"--key-file", writeFile(t, "secret!")}, 1, "not a base64 key"},
-		{[]string{"--config", writeFile(t, "\nnmae = 'a'")}, 1, `:2: unknown key "nmae"; the nearest known key is "name"`},
+		{[]string{"--config", writeFile(t, "\nnaem = 'a'")}, 1, `:2: unknown key "naem"; the nearest known key is "name"`},
 		{[]string{"--tls-cert", writeFile(t, ""), "--tls-key", writeFile(t, "")}, 1, "cannot use tls_cert"},
 		{[]string{"--advertise", "nosuchif0"}, 1, "nosuchif0"},
 		{[]string{"--profile", "moon"}, 2, `--profile: "moon" is not a profile`},

@@ -14,4 +14,5 @@ var suites = []race.Suite{
 	realtime.Suite(),
 	virtual.Suite(),
 	discovery.Suite(),
+	discovery.WithdrawSuite(),
 }

@@ -13,10 +13,9 @@ type savedGossip struct {
 	State []byte   `cbor:"2,keyasint"`
 }
 
-const (
-	gossipTable Table[savedGossip] = "gossip"
-	gossipKey                      = "self"
-)
+const gossipTable Table[savedGossip] = "gossip"
+
+const gossipKey = "self"
 
 // Gossip returns what SaveGossip stored for this identity, or nil. Under
 // another name or cluster, the old generation and peers mean nothing.

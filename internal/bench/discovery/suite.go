@@ -30,20 +30,30 @@ var (
 	onClientCore = []string{"taskset", "-c", "1"}
 )
 
-var scenarios = []struct {
+type scenario struct {
 	name string
 	run  func(*bench) ([]race.Row, error)
-}{
-	{"srv", (*bench).srv},
-	{"srv-busy", (*bench).busySRV},
-	{"http", (*bench).http},
-	{"held", (*bench).held},
-	{"change", (*bench).change},
 }
 
 // Suite is the race on DNS, HTTP lookups and the catalog.
 func Suite() race.Suite {
-	suite := race.Suite{Name: "dns", About: "answering for services; needs root, two cores, ip, nft, dnsperf, wrk and dnsmasq", Run: run}
+	return newSuite("dns", "answering for services; needs root, two cores, ip, nft, dnsperf, wrk and dnsmasq",
+		[]scenario{{"srv", (*bench).srv}, {"srv-busy", (*bench).busySRV}, {"http", (*bench).http}, {"change", (*bench).change}},
+		func(b *bench) race.Table {
+			return race.Table{
+				Title: "Answering for services",
+				Sides: []string{"swimd", "fixed answer", "dnsmasq", "swimd, small catalog"},
+				Notes: []string{fmt.Sprintf("Loads are medians of %d rounds of %v, the sides taking turns, with the server and the load on a core each. "+
+					"The fixed answer is swimd's own, sent by a Go program that does nothing else.", b.rounds, roundLength)},
+			}
+		})
+}
+
+func newSuite(name, about string, scenarios []scenario, emptyTable func(*bench) race.Table) race.Suite {
+	suite := race.Suite{Name: name, About: about, Run: func(ctx context.Context, env *race.Env) (race.Table, error) {
+		b := &bench{Env: env, ctx: ctx, bare: filepath.Join(env.Dir, "bare"), rounds: race.Pick(env, 7, 1)}
+		return b.run(scenarios, emptyTable(b))
+	}}
 	for _, s := range scenarios {
 		suite.Scenarios = append(suite.Scenarios, s.name)
 	}
@@ -58,22 +68,15 @@ type bench struct {
 	rounds      int
 }
 
-func run(ctx context.Context, env *race.Env) (table race.Table, err error) {
-	b := &bench{Env: env, ctx: ctx, bare: filepath.Join(env.Dir, "bare"), rounds: race.Pick(env, 7, 1)}
-	table = race.Table{
-		Title: "Answering for services",
-		Sides: []string{"swimd", "fixed answer", "dnsmasq", "swimd, small catalog"},
-		Notes: []string{fmt.Sprintf("Loads are medians of %d rounds of %v, the sides taking turns, with the server and the load on a core each. "+
-			"The fixed answer is swimd's own, sent by a Go program that does nothing else.", b.rounds, roundLength)},
-	}
-	if b.swimd, err = env.Swimd(ctx); err != nil {
+func (b *bench) run(scenarios []scenario, table race.Table) (_ race.Table, err error) {
+	if b.swimd, err = b.Swimd(b.ctx); err != nil {
 		return table, err
 	}
-	if err := measure.Build(ctx, ".", "./internal/bench/discovery/bare", b.bare); err != nil {
+	if err := measure.Build(b.ctx, ".", "./internal/bench/discovery/bare", b.bare); err != nil {
 		return table, err
 	}
 	for _, s := range scenarios {
-		if !env.Wants(s.name) {
+		if !b.Wants(s.name) {
 			continue
 		}
 		start := time.Now()
@@ -81,7 +84,7 @@ func run(ctx context.Context, env *race.Env) (table race.Table, err error) {
 		if err != nil {
 			return table, fmt.Errorf("%s: %w", s.name, err)
 		}
-		env.Log.Printf("%s took %v", s.name, time.Since(start).Round(time.Second))
+		b.Log.Printf("%s took %v", s.name, time.Since(start).Round(time.Second))
 		table.Rows = append(table.Rows, rows...)
 	}
 	return table, nil
