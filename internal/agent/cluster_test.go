@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/agenttest"
 )
 
@@ -244,4 +248,33 @@ func TestAWholeClusterRestartsWithItsSeedGone(t *testing.T) {
 			c.WaitHealthy("web", 2)
 		})
 	}
+}
+
+func TestACheckDecidesTheAnswersAndItsOutputStaysLocal(t *testing.T) {
+	t.Parallel()
+	var sick atomic.Bool
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if sick.Load() {
+			http.Error(w, "no database", http.StatusServiceUnavailable)
+		}
+	}))
+	defer backend.Close()
+	port := backend.Listener.Addr().(*net.TCPAddr).Port
+	cluster := agenttest.Cluster(t, "a", "b")
+	a, b := cluster[0], cluster[1]
+	b.Register("web", api.Registration{Port: port, Check: &api.Check{HTTP: "/health", Interval: api.Duration(20 * time.Millisecond)}})
+	waitSRV(t, a, fmt.Sprint("b.node.swim.internal.:", port))
+
+	sick.Store(true)
+	waitSRV(t, a, "")
+	local, err := b.Client.LocalInstances(t.Context())
+	check(t, err)
+	remote, err := a.Client.Instances(t.Context(), "web", client.InstanceFilter{All: true})
+	check(t, err)
+	if !strings.Contains(local[0].Output, "no database") || len(remote) != 1 || strings.Contains(fmt.Sprint(remote), "no database") {
+		t.Errorf("local %+v, remote %+v", local, remote)
+	}
+
+	sick.Store(false)
+	waitSRV(t, a, fmt.Sprint("b.node.swim.internal.:", port))
 }

@@ -14,6 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.etcd.io/bbolt"
+
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/catalog/catalogtest"
@@ -347,5 +349,24 @@ func TestDrainNamesTheServicesItEmpties(t *testing.T) {
 		emptied, err := m.Drain("")
 		m.ok(err)
 		m.equal(emptied, []string{"web"})
+	})
+}
+
+func TestAStuckDiskDelaysNeitherHealthNorAReleasedHold(t *testing.T) {
+	inBubble(t, Declared{}, func(m *member) {
+		m.add("leased", leased)
+		held := m.hold("held")
+		unstick := make(chan struct{})
+		defer close(unstick)
+		go func() {
+			stuck := func(*bbolt.Tx) error { <-unstick; return nil }
+			if err := m.setDrain(stuck, nil, catalog.DrainEntry(false, "")); err != nil {
+				t.Error(err)
+			}
+		}()
+		synctest.Wait()
+		held.Release()
+		m.ok(m.Heartbeat("leased", ""))
+		m.serves("leased")
 	})
 }
