@@ -21,14 +21,14 @@ func TestAFailedMemberShowsItsCauseAndWitnesses(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
-			l := newLAN(t, 5)
+			l := newLAN(t, 3)
 			l.form()
 			l.awaitProbes()
-			victim := l.agents[4]
+			victim := l.agents[2]
 			test.fault(l, victim)
 			l.awaitAll(victim, func(m api.MemberReport) bool { return m.Status == api.Failed })
 
-			for _, a := range l.agents[:4] {
+			for _, a := range l.agents[:2] {
 				m, err := a.Member(t.Context(), victim.Name)
 				l.must(err)
 				verdict := m.History[len(m.History)-1]

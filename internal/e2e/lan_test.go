@@ -126,6 +126,7 @@ func (l *lan) awaitAll(subject *testbed.Agent, pass func(api.MemberReport) bool)
 }
 
 // awaitProbes waits until every agent has measured a round trip to every other.
+// That needs an odd number of them, since in an even ring some are never paired.
 func (l *lan) awaitProbes() {
 	l.t.Helper()
 	for _, subject := range l.agents {

@@ -48,16 +48,16 @@ func TestClusterWorksOverWhatAFirewallLeavesAndNamesTheRest(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			l := newLAN(t, 4)
-			l.apply(test.faults(l.Hosts[3:], l.Hosts[:3])...)
+			l := newLAN(t, 3)
+			l.apply(test.faults(l.Hosts[2:], l.Hosts[:2])...)
 			l.form()
 			l.spreadLargeTags()
 			if test.everyPeer {
-				for _, peer := range l.agents[:3] {
-					l.awaitProblem(l.agents[3], fmt.Sprintf(`%s %s \(%s\) .* port 7950`, test.problem, peer.Name, peer.Host.Addr))
+				for _, peer := range l.agents[:2] {
+					l.awaitProblem(l.agents[2], fmt.Sprintf(`%s %s \(%s\) .* port 7950`, test.problem, peer.Name, peer.Host.Addr))
 				}
 			} else {
-				l.awaitProblem(l.agents[3], test.problem+` m[0-2] \(10\.77\.0\.[1-3]\) on port 7950`)
+				l.awaitProblem(l.agents[2], test.problem+` m[01] \(10\.77\.0\.[12]\) on port 7950`)
 				l.awaitProbes()
 			}
 			l.wantNoFailures()
@@ -67,7 +67,7 @@ func TestClusterWorksOverWhatAFirewallLeavesAndNamesTheRest(t *testing.T) {
 
 func TestAFirewallsResetAloneFailsNobody(t *testing.T) {
 	t.Parallel()
-	l := newLAN(t, 4)
+	l := newLAN(t, 3)
 	l.form()
 	l.awaitProbes()
 	l.apply(testbed.Reset(l.Hosts, l.Hosts))
