@@ -11,8 +11,8 @@ import (
 const (
 	// sendsPerDoubling is SWIM's λ: a change rides on λ·log2(n) packets.
 	sendsPerDoubling = 3
-	// MaxRumours bounds the changes waiting for a ride. Repair spreads those that are crowded out.
-	MaxRumours = 128
+	// maxRumours bounds the changes waiting for a ride. Repair spreads those that are crowded out.
+	maxRumours = 128
 )
 
 // Piggyback spreads recent changes on pings and acks, like an infection.
@@ -43,7 +43,7 @@ func (p *Piggyback) Add(change swim.Change) {
 	if i := slices.IndexFunc(p.rumours, func(r rumour) bool { return r.before.ID == added.before.ID }); i >= 0 {
 		added.before = p.rumours[i].before
 		p.rumours = slices.Delete(p.rumours, i, i+1)
-	} else if len(p.rumours) == MaxRumours {
+	} else if len(p.rumours) == maxRumours {
 		p.rumours = slices.Delete(p.rumours, 0, 1)
 	}
 	p.rumours = append(p.rumours, added)
@@ -86,6 +86,3 @@ func (p *Piggyback) retire() {
 		p.rumours = nil
 	}
 }
-
-// Len counts the changes waiting.
-func (p *Piggyback) Len() int { return len(p.rumours) }

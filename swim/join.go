@@ -15,6 +15,8 @@ const (
 	seedPeriods = 60
 	// maxRetryPeriods caps the wait between passes over the seeds until then.
 	maxRetryPeriods = 5
+	// eagerPasses is how many passes try every remembered member.
+	eagerPasses = 5
 )
 
 // Contact is an address to join through.
@@ -91,10 +93,10 @@ func (d *Detector) GreetSeeds(seeds []netip.AddrPort, unresolved bool) {
 	}
 	j.answered = answered
 	if !d.admitted {
-		j.waiting = append(j.waiting, d.Contacts()...)
+		j.waiting = append(j.waiting, d.remembered()...)
 	}
 	d.rand.Shuffle(len(j.waiting), func(a, b int) { j.waiting[a], j.waiting[b] = j.waiting[b], j.waiting[a] })
-	if alone && (len(j.waiting)+len(seeds) > 0 || unresolved) {
+	if alone && (len(d.redial.lost)+len(seeds) > 0 || unresolved) {
 		j.passes++
 		j.resolveAt = d.now + min(time.Duration(j.passes)*period/2, maxRetryPeriods*period)
 	} else {
@@ -102,6 +104,19 @@ func (d *Detector) GreetSeeds(seeds []netip.AddrPort, unresolved bool) {
 		j.resolveAt = d.now + seedPeriods*period
 	}
 	d.greetWaiting()
+}
+
+// remembered returns the members of an earlier run to try in this pass. After
+// the first few it is rarely any, since those that come back will try us.
+func (d *Detector) remembered() []Contact {
+	contacts, passes := d.Contacts(), d.joining.passes
+	switch {
+	case passes < eagerPasses || len(contacts) == 0:
+		return contacts
+	case passes%(seedPeriods/maxRetryPeriods) == 0:
+		return []Contact{contacts[d.rand.IntN(len(contacts))]}
+	}
+	return nil
 }
 
 func (d *Detector) tickJoining() {

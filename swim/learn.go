@@ -90,6 +90,8 @@ func (d *Detector) learnProgress(old *Member, u *Update, trust Trust) (incomplet
 	}
 	if newState {
 		next.State, next.Age = u.State, u.Age
+		// A refutation can cross a verdict that it never saw. A member's stamps still never fall.
+		next.State.Lamport = max(u.State.Lamport, old.State.Lamport)
 	}
 	d.put(&next, keys)
 	return incomplete
@@ -114,16 +116,17 @@ func pingsToConfirm(old *Member, u *Update, trust Trust) int {
 // confirm applies an update unless the member answers. The pings carry the
 // accusation, so an answer is also a refutation.
 func (d *Detector) confirm(m *Member, u *Update, pings int) {
+	claim, tries := (*Member)(u).difference(Data{}), pings*(1+d.health.score)
 	if open := d.findProbe(m.ID, confirming); open != nil {
-		if !(*Member)(u).Version().Ahead((*Member)(open.claim).Version()) && open.tries <= pings {
+		if !(*Member)(claim).Version().Ahead((*Member)(open.claim).Version()) {
+			open.tries = min(open.tries, tries)
 			return
 		}
 		d.cancel(open)
 	}
 	arrived := d.now
 	d.start(&probe{
-		purpose: confirming, target: m, tries: pings * (1 + d.health.score), everyWay: true,
-		claim: &Update{ID: u.ID, Run: u.Run, State: u.State},
+		purpose: confirming, target: m, claim: claim, tries: tries, everyWay: true,
 		silent: func() {
 			aged := *u
 			aged.Age += d.now - arrived

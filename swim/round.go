@@ -34,16 +34,16 @@ func (d *Detector) pairOff() {
 	self, live, dice := d.table.self, d.table.Live(), scramble(uint64(d.rounds.number))
 	// Scaling, unlike a remainder, gives nearly the same fold in nearly the same views.
 	fold, _ := bits.Mul64(dice, uint64(live))
-	if live%2 == 0 {
-		fold |= 1 // which leaves nobody over
+	if live == 2 {
+		fold = 1 // the other fold would leave both on it
 	}
 	place := d.table.rank(self) - 1
 	steps := (int(fold) + 2*(live-place)) % live
 	if steps == 0 {
-		return // the odd one out
+		return // on the fold, with no partner
 	}
 	if steps == 2 {
-		// Between us and our partner stands the odd one out.
+		// The member between us and our partner is on the fold.
 		d.probeInTurn(d.table.After(self, 1))
 	}
 	partner := d.table.After(self, steps)

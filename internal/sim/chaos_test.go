@@ -57,7 +57,8 @@ func (w *world) checkChanges() func(*Host, swim.Change) {
 		if c.Old == nil {
 			return
 		}
-		if c.Old.Run == c.New.Run && (c.Old.Version().Ahead(c.New.Version()) || c.New.Data.Lamport < c.Old.Data.Lamport) {
+		if c.Old.Run == c.New.Run && (c.Old.Version().Ahead(c.New.Version()) ||
+			c.New.Data.Lamport < c.Old.Data.Lamport || c.New.State.Lamport < c.Old.State.Lamport) {
 			w.t.Fatalf("%s went back from %+v to %+v", observer.Name, c.Old, c.New)
 		}
 		for _, e := range slices.Concat(c.Old.Data.Entries, c.New.Data.Entries) {

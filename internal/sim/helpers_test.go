@@ -128,10 +128,10 @@ func (w *world) traffic(d time.Duration) float64 {
 	return float64(w.BytesSent()-before) / d.Seconds() / float64(len(w.Running()))
 }
 
-// idleTraffic is a ping and an ack a second for each pair of members, with their headers and seals.
+// idleTraffic is a ping and an ack a second, with their headers and seals, for each pair of members and each one left over.
 func (w *world) idleTraffic() float64 {
-	n := len(w.Running())
-	return float64((n+1)/2*245) / float64(n)
+	n := float64(len(w.Running()))
+	return (n + 1) / 2 * 245 / n
 }
 
 func (w *world) isIdle() {

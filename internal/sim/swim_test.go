@@ -69,18 +69,32 @@ func TestEveryCrashIsDetectedByEveryLiveMember(t *testing.T) {
 }
 
 func TestLoadPerMemberDoesNotGrowWithTheCluster(t *testing.T) {
-	small := settled(t, 8, Config{}).traffic(30 * second)
+	small := settled(t, 32, Config{}).traffic(30 * second)
 	w := settled(t, 512, Config{})
 	w.Run(10 * second)
 	for _, h := range w.Hosts {
 		h.BytesSent = 0
 	}
 	if large := w.traffic(30 * second); large > small*1.02 {
-		t.Fatalf("%.0f B/s a member among 512, and %.0f among 8", large, small)
+		t.Fatalf("%.0f B/s a member among 512, and %.0f among 32", large, small)
 	}
 	for _, h := range w.Hosts {
 		if rate := float64(h.BytesSent) / 30; rate > small*1.1 {
 			t.Fatalf("%s sends %.0f B/s, and the mean is %.0f", h.Name, rate, small)
+		}
+	}
+}
+
+func TestEveryMemberProbesEveryOtherInTime(t *testing.T) {
+	for n := 2; n <= 9; n++ {
+		w := settled(t, n, Config{})
+		w.Run(5 * minute)
+		for _, h := range w.Hosts {
+			for _, peer := range w.Hosts {
+				if peer != h && h.Node().Detector().RoundTrip(swim.IDOf(peer.Name)) == 0 {
+					t.Fatalf("of %d members, %s never probed %s", n, h.Name, peer.Name)
+				}
+			}
 		}
 	}
 }
