@@ -18,6 +18,7 @@ const (
 	srvWeightScale  = 256
 	maxTXTString    = 255
 	nameServerLabel = "ns"
+	sourceTag       = "swimd-source"
 )
 
 // record is one record of the answer section.
@@ -119,6 +120,16 @@ func (z *zone) addressRecord(name string, addr netip.Addr) dns.RR {
 		return &dns.A{Hdr: z.header(name, dns.TypeA), A: addr.AsSlice()}
 	}
 	return &dns.AAAA{Hdr: z.header(name, dns.TypeAAAA), AAAA: addr.AsSlice()}
+}
+
+// shownTags returns a member's tags, with one that names its pool if it is bridged.
+func shownTags(m *api.Member) map[string]string {
+	if m.Source == "" {
+		return m.Tags
+	}
+	tags := maps.Clone(m.Tags)
+	tags[sourceTag] = m.Source
+	return tags
 }
 
 // tagRecords gives one TXT record, key=value, for each tag.

@@ -164,13 +164,15 @@ func (z *zone) service(q dns.Question, name string, sel selector) result {
 	return r
 }
 
-// asInstances presents the members as the instances of a service.
+// asInstances presents the members that run swimd as the instances of a service.
 func asInstances(members []*api.Member) []*api.Instance {
-	instances := make([]*api.Instance, len(members))
-	for i, m := range members {
-		instances[i] = &api.Instance{
-			Member: m.Name, Address: m.Addr.Addr(), Port: m.Addr.Port(),
-			Weight: catalog.DefaultWeight, Healthy: m.Status.Live(),
+	instances := make([]*api.Instance, 0, len(members))
+	for _, m := range members {
+		if m.Source == "" {
+			instances = append(instances, &api.Instance{
+				Member: m.Name, Address: m.Addr.Addr(), Port: m.Addr.Port(),
+				Weight: catalog.DefaultWeight, Healthy: m.Status.Live(),
+			})
 		}
 	}
 	return instances
@@ -183,7 +185,7 @@ func (z *zone) underNode(q dns.Question, labels []string) result {
 	name := strings.Join(labels, ".")
 	if m := z.catalog.Member(name); m != nil && m.Status.Live() {
 		if q.Qtype == dns.TypeTXT {
-			return result{records: z.tagRecords(q.Name, m.Tags), version: m.Version}
+			return result{records: z.tagRecords(q.Name, shownTags(&m.Member)), version: m.Version}
 		}
 		return result{records: z.hostRecords(q, m.Addr.Addr()), version: m.Version}
 	}

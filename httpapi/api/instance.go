@@ -24,6 +24,8 @@ type Instance struct {
 	// Healthy says whether the instance is in answers. If not, Reason says why.
 	Healthy bool   `json:"healthy"`
 	Reason  Reason `json:"reason,omitempty"`
+	// Source names the bridged pool whose tags gave the instance. It is empty for a registered one.
+	Source string `json:"source,omitempty"`
 }
 
 // HasTag reports whether the instance has this tag, which must be in lower case.

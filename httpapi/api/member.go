@@ -19,7 +19,7 @@ const (
 // Live reports whether a member with this status is still answered for.
 func (s Status) Live() bool { return s == Alive || s == Suspect }
 
-// Member is one agent of the cluster.
+// Member is one agent of the cluster, or one member of a bridged pool.
 type Member struct {
 	Name string `json:"name"`
 	// Addr is where the member gossips.
@@ -34,6 +34,8 @@ type Member struct {
 	// Draining is set while the member keeps its instances out of answers.
 	Draining    bool   `json:"draining,omitempty"`
 	DrainReason string `json:"drain_reason,omitempty"`
+	// Source names the bridged pool that the member is known from. It is empty for a swimd agent.
+	Source string `json:"source,omitempty"`
 }
 
 // MemberDetail is a member with the evidence for its latest changes of status.
@@ -43,6 +45,10 @@ type MemberDetail struct {
 	Generation uint64 `json:"generation"`
 	// Incarnation rises each time it refutes a suspicion or departs.
 	Incarnation uint64 `json:"incarnation"`
+	// Via names the agents whose bridges report it, sorted.
+	Via []string `json:"via,omitempty"`
+	// NameInPool is what its pool calls it, if DNS cannot carry that.
+	NameInPool string `json:"name_in_pool,omitempty"`
 	// History is oldest first, and ends with the present status.
 	History []StatusChange `json:"history"`
 }
@@ -53,9 +59,9 @@ type StatusChange struct {
 	// Time is by the answering agent's clock.
 	Time    time.Time `json:"time"`
 	Lamport uint64    `json:"lamport"`
-	// Origin is the member that made the change: the accuser, or the member itself.
+	// Origin is the member that made the change: the accuser, a bridging agent, or the member itself.
 	Origin string `json:"origin"`
-	// Evidence is nil where the member spoke for itself.
+	// Evidence is nil where the member spoke for itself, or a bridge for it.
 	Evidence *Evidence `json:"evidence,omitempty"`
 }
 

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ type Catalog struct {
 	mu       sync.RWMutex
 	members  map[string]*member
 	services map[string]*service
+	claims   map[string][]*claim // by member, the most trusted first
 	observe  func(api.Item)
 	items    uint64 // how many have been reported
 	latest   cause  // the highest stamp so far
@@ -34,6 +36,7 @@ func New() *Catalog {
 		synced:   make(chan struct{}),
 		members:  map[string]*member{},
 		services: map[string]*service{},
+		claims:   map[string][]*claim{},
 		observe:  func(api.Item) {},
 	}
 	c.markSynced = sync.OnceFunc(func() { close(c.synced) })
@@ -69,19 +72,31 @@ func (c *Catalog) Observe(observe func(api.Item)) {
 func (c *Catalog) Apply(changes []swim.Change) {
 	now := time.Now().UTC()
 	for _, change := range changes {
-		// Only this goroutine writes, so it may read without the lock.
-		m := c.members[change.New.Name]
-		if m == nil && change.New.State.Status == swim.Removed {
-			continue
-		}
-		u := newUpdate(m, change, now)
-		c.mu.Lock()
-		c.apply(m, u)
-		c.mu.Unlock()
+		c.applyChange(change, now)
+	}
+}
+
+// applyChange reads without the lock, since only this goroutine writes.
+func (c *Catalog) applyChange(change swim.Change, now time.Time) {
+	name := change.New.Name
+	m := c.members[name]
+	old := m.ownRecord()
+	bridged := c.readClaims(old, change)
+	switch {
+	case old == nil && change.New.State.Status == swim.Removed:
+	case c.claims[name] != nil || slices.Contains(bridged, name):
+		c.merge(name, change.New, causesOf(change.New, now))
+	default:
+		c.apply(m, newUpdate(m, change, now))
+	}
+	for _, name := range bridged {
+		c.merge(name, c.members[name].ownRecord(), causesOfClaims(old, change.New, now))
 	}
 }
 
 func (c *Catalog) apply(m *member, u update) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if m == nil {
 		m = &member{changes: new(atomic.Uint64), instances: map[string]*instance{}}
 		c.members[u.view.Name] = m

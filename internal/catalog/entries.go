@@ -9,6 +9,7 @@ import (
 // The keys of a member's entries. They are part of the wire format, and a key
 // of any other form is skipped, so that a later version can add some.
 const (
+	bridgedPrefix  = "b" // then the pool's name, a slash and a member's; the value is a bridgedValue
 	drainKey       = "d" // the value is the reason
 	instancePrefix = "i" // then the id; the value is an instanceValue
 	tagPrefix      = "t" // then the tag's key; the value is the tag's
@@ -18,6 +19,8 @@ const (
 type instanceValue struct {
 	Spec
 	Failing bool `cbor:"9,keyasint,omitempty"`
+
+	claim *claim // what gave the instance, if a bridge did
 }
 
 // encoding sorts map keys, so that a registration repeated unchanged gives the
@@ -33,7 +36,7 @@ func InstanceEntry(spec Spec, passing bool) swim.Entry {
 	if spec.Protocol == "tcp" {
 		spec.Protocol = ""
 	}
-	value, _ := encoding.Marshal(instanceValue{spec, !passing}) // strings and numbers always encode
+	value, _ := encoding.Marshal(instanceValue{Spec: spec, Failing: !passing}) // strings and numbers always encode
 	return swim.Entry{Key: instancePrefix + spec.ID, Value: value}
 }
 

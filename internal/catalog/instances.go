@@ -66,6 +66,9 @@ func newView(m *api.Member, v *instanceValue) *api.Instance {
 	if v.Address != "" {
 		view.Address, view.OwnAddress = netip.MustParseAddr(v.Address), true // Normalize has parsed it
 	}
+	if v.claim != nil {
+		view.Source = v.claim.pool
+	}
 	if view.Tags == nil {
 		view.Tags = []string{}
 	}
@@ -93,7 +96,7 @@ func memberReason(m *api.Member) api.Reason {
 }
 
 func sameInstance(a, b *api.Instance) bool {
-	return a.Service == b.Service && a.Reason == b.Reason &&
+	return a.Service == b.Service && a.Reason == b.Reason && a.Source == b.Source &&
 		a.Address == b.Address && a.OwnAddress == b.OwnAddress && a.Port == b.Port && a.Protocol == b.Protocol &&
 		a.Weight == b.Weight && a.Priority == b.Priority && slices.Equal(a.Tags, b.Tags) && maps.Equal(a.Meta, b.Meta)
 }

@@ -19,29 +19,45 @@ var noPairs = map[string]string{}
 
 // member is the catalog's mutable state for one member.
 type member struct {
-	view        *api.Member
-	changes     *atomic.Uint64 // of view
-	run         swim.Run
-	incarnation uint64
-	lamport     uint64 // the highest stamp reported for it or its instances
-	history     []api.StatusChange
-	instances   map[string]*instance
+	view      *api.Member
+	changes   *atomic.Uint64 // of view
+	record    *swim.Member   // nil if only bridges report it
+	lamport   uint64         // the highest stamp reported for it or its instances
+	history   []api.StatusChange
+	instances map[string]*instance
+}
+
+// ownRecord returns nil unless m is a listed swimd agent. m may be nil.
+func (m *member) ownRecord() *swim.Member {
+	if m == nil {
+		return nil
+	}
+	return m.record
+}
+
+// startsAnew reports whether u is of another process than m's last update was.
+func (m *member) startsAnew(u update) bool {
+	if u.view.Source != "" {
+		return m.view.Status == api.Left // a pool tells no more than that
+	}
+	return m.record == nil || m.record.Run != u.record.Run
 }
 
 func (c *Catalog) applyMember(m *member, u update) {
-	old, newRun := m.view, m.run != u.record.Run
-	m.run, m.incarnation = u.record.Run, u.record.State.Incarnation
+	old := m.view
+	newRun := old != nil && !u.removes && m.startsAnew(u)
+	m.record = u.record
 	why := u.causeOfMemberChange(old)
 	var kind api.ItemType
 	switch {
-	case u.removes():
+	case u.removes:
 		kind = api.MemberRemoved
 		delete(c.members, old.Name)
 	case old == nil || old.Status != u.view.Status:
 		kind = statusItem(old, u.view.Status, newRun)
 		m.remember(api.StatusChange{
 			Status: u.view.Status, Time: u.view.Since, Lamport: why.lamport, Origin: why.origin,
-			Evidence: evidence(u.record.State.Verdict),
+			Evidence: u.evidence(),
 		})
 	case !sameMember(old, u.view):
 		kind = api.MemberUpdated
@@ -70,7 +86,7 @@ func statusItem(old *api.Member, status api.Status, newRun bool) api.ItemType {
 }
 
 func sameMember(a, b *api.Member) bool {
-	return a.Addr == b.Addr && a.Shaky == b.Shaky &&
+	return a.Addr == b.Addr && a.Shaky == b.Shaky && a.Source == b.Source &&
 		a.Draining == b.Draining && a.DrainReason == b.DrainReason && maps.Equal(a.Tags, b.Tags)
 }
 
@@ -81,10 +97,11 @@ func (m *member) remember(change api.StatusChange) {
 	m.history = append(m.history, change)
 }
 
-func evidence(v *swim.Verdict) *api.Evidence {
-	if v == nil {
+func (u *update) evidence() *api.Evidence {
+	if u.view.Source != "" || u.record.State.Verdict == nil {
 		return nil
 	}
+	v := u.record.State.Verdict
 	e := &api.Evidence{Cause: v.Cause.String(), SilenceMS: v.Silence.Milliseconds(), Witnesses: []api.Witness{}}
 	for _, t := range v.Testimony {
 		e.Witnesses = append(e.Witnesses, api.Witness{Name: t.Witness, Pings: t.Pings, Dial: t.Dial.String()})
@@ -136,7 +153,10 @@ func (c *Catalog) Member(name string) *Member {
 	if m == nil {
 		return nil
 	}
-	return &Member{versionOf(m.changes), api.MemberDetail{
-		Member: *m.view, Generation: m.run.Generation, Incarnation: m.incarnation, History: slices.Clone(m.history),
-	}}
+	detail := api.MemberDetail{Member: *m.view, History: slices.Clone(m.history)}
+	if m.view.Source == "" {
+		detail.Generation, detail.Incarnation = m.record.Run.Generation, m.record.State.Incarnation
+	}
+	c.describeClaims(&detail)
+	return &Member{versionOf(m.changes), detail}
 }

@@ -17,48 +17,63 @@ type cause struct {
 	time    time.Time
 }
 
-// update is one swim.Change, decoded.
+// causes are those of a record's two halves.
+type causes struct{ state, data cause }
+
+func causesOf(record *swim.Member, now time.Time) causes {
+	return causes{cause{record.State.Lamport, record.Author(), now}, cause{record.Data.Lamport, record.Name, now}}
+}
+
+// update is one change to one member, decoded.
 type update struct {
+	// record is the member's own, or nil if only bridges report it.
 	record *swim.Member
 	view   *api.Member
 	// instances holds those that were written, by id: nil for one that is gone.
 	instances map[string]*instanceValue
-	// state and data are the causes of the record's two halves.
-	state, data cause
+	removes   bool
+	causes
 }
 
 // newUpdate decodes a change to m, which is nil for a member not yet listed.
 func newUpdate(m *member, change swim.Change, now time.Time) update {
 	record := change.New
-	u := update{
-		record:    record,
-		view:      &api.Member{Name: record.Name, Tags: noPairs},
-		instances: map[string]*instanceValue{},
-		state:     cause{record.State.Lamport, record.Author(), now},
-		data:      cause{record.Data.Lamport, record.Name, now},
-	}
-	keys := change.Keys
-	if m == nil {
-		keys = allKeys(record.Data)
-	} else {
+	u := blankUpdate(record.Name, record, causesOf(record, now))
+	switch {
+	case m == nil:
+		u.readRecord(allKeys(record.Data))
+	case record.State.Status == swim.Removed:
+		u.view, u.removes = m.view, true
+		u.dropInstances(m)
+	default:
 		*u.view = *m.view
+		u.readRecord(change.Keys)
 	}
-	if u.removes() {
-		for id := range m.instances {
-			u.instances[id] = nil
-		}
-		return u
-	}
-	if status := shownStatus(record.State.Status); status != u.view.Status {
-		u.view.Status, u.view.Since = status, now.Add(-record.Age)
-	}
-	u.view.Addr = netip.AddrPortFrom(record.Addr.Addr().Unmap(), record.Addr.Port())
-	u.view.Shaky = record.State.Shaky
-	u.readEntries(keys)
 	return u
 }
 
-func (u *update) removes() bool { return u.record.State.Status == swim.Removed }
+func blankUpdate(name string, record *swim.Member, why causes) update {
+	return update{record: record, view: &api.Member{Name: name, Tags: noPairs}, instances: map[string]*instanceValue{}, causes: why}
+}
+
+func (u *update) dropInstances(m *member) {
+	for id := range m.instances {
+		u.instances[id] = nil
+	}
+}
+
+func (u *update) readRecord(keys []string) {
+	u.setStatus(shownStatus(u.record.State.Status), u.record.Age)
+	u.view.Addr = netip.AddrPortFrom(u.record.Addr.Addr().Unmap(), u.record.Addr.Port())
+	u.view.Shaky = u.record.State.Shaky
+	u.readEntries(keys)
+}
+
+func (u *update) setStatus(status api.Status, age time.Duration) {
+	if status != u.view.Status {
+		u.view.Status, u.view.Since = status, u.state.time.Add(-age)
+	}
+}
 
 func (u *update) readEntries(keys []string) {
 	tagsShared := true
@@ -87,9 +102,9 @@ func (u *update) readEntries(keys []string) {
 func (u *update) causeOfMemberChange(old *api.Member) cause {
 	newStatus := old == nil || old.Status != u.view.Status
 	switch {
-	case u.removes(), newStatus && u.view.Status != api.Alive:
+	case u.removes, newStatus && u.view.Status != api.Alive:
 		return u.state
-	case newStatus, old.Addr != u.view.Addr, old.Shaky != u.view.Shaky:
+	case newStatus, old.Addr != u.view.Addr, old.Shaky != u.view.Shaky, old.Source != u.view.Source:
 		// The member wrote both halves itself, and is seen as of the later.
 		if u.state.lamport > u.data.lamport {
 			return u.state
@@ -100,7 +115,7 @@ func (u *update) causeOfMemberChange(old *api.Member) cause {
 
 // causeOfWrite says what changed the instances in u.instances.
 func (u *update) causeOfWrite(old *api.Member) cause {
-	if old == nil || old.Status.Live() != u.view.Status.Live() || u.removes() {
+	if old == nil || old.Status.Live() != u.view.Status.Live() || old.Source != u.view.Source || u.removes {
 		return u.causeOfMemberChange(old)
 	}
 	return u.data

@@ -19,6 +19,9 @@ func subject(item api.Item) string {
 	var words []string
 	if m := item.Member; m != nil {
 		words = append(words, m.Name, m.Addr.String())
+		if m.Source != "" {
+			words = append(words, "from", m.Source)
+		}
 		if item.Type == api.MemberJoined || item.Type == api.MemberUpdated {
 			words = append(append(words, status(m)), pairs(m.Tags)...)
 		}
@@ -27,6 +30,9 @@ func subject(item api.Item) string {
 		words = append(words, in.Service, endpoint(in), "on", in.Member)
 		if in.ID != in.Service {
 			words = append(words, "as", in.ID)
+		}
+		if in.Source != "" {
+			words = append(words, "from", in.Source)
 		}
 		if in.Reason != "" {
 			words = append(words, "("+string(in.Reason)+")")

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,11 +12,25 @@ import (
 
 // Members is a table with a row for each member.
 func Members(members []api.Member) string {
-	t := Table{{"NAME", "ADDRESS", "STATUS", "FOR", "TAGS"}}
+	t := Table{{"NAME", "ADDRESS", "STATUS", "FOR", "SOURCE", "TAGS"}}
 	for _, m := range members {
-		t.Add(m.Name, m.Addr.String(), status(&m), age(m.Since), spaced(pairs(m.Tags)))
+		t.Add(m.Name, m.Addr.String(), status(&m), age(m.Since), cmp.Or(m.Source, ownSource), spaced(pairs(m.Tags)))
 	}
-	return t.String()
+	return t.withoutIdleSource().String()
+}
+
+// ownSource is shown as the source of whatever no bridge brought.
+const ownSource = "swimd"
+
+// withoutIdleSource drops the SOURCE column of a table in which nothing is bridged.
+func (t Table) withoutIdleSource() Table {
+	column := slices.Index(t[0], "SOURCE")
+	if !slices.ContainsFunc(t[1:], func(row []string) bool { return row[column] != ownSource }) {
+		for i, row := range t {
+			t[i] = slices.Delete(row, column, column+1)
+		}
+	}
+	return t
 }
 
 func status(m *api.Member) string {
@@ -42,8 +57,16 @@ func Member(m api.MemberReport) string {
 		{"Name", m.Name},
 		{"Address", m.Addr.String()},
 		{"Status", status(&m.Member) + ", for " + age(m.Since)},
-		{"Run", fmt.Sprintf("generation %d, incarnation %d", m.Generation, m.Incarnation)},
 	}
+	if m.Source == "" {
+		t.Add("Run", fmt.Sprintf("generation %d, incarnation %d", m.Generation, m.Incarnation))
+	} else {
+		t.Add("Source", m.Source)
+	}
+	if m.NameInPool != "" {
+		t.Add("Name in pool", m.NameInPool)
+	}
+	t.addList("Bridged by", m.Via)
 	if m.RTTMS > 0 {
 		t.Add("Round trip", fmt.Sprintf("%.2f ms", m.RTTMS))
 	}

@@ -20,12 +20,13 @@ func Services(services []api.Service) string {
 
 // Instances is a table of one service's instances.
 func Instances(instances []api.Instance) string {
-	t := Table{{"MEMBER", "ID", "ADDRESS", "HEALTH", "WEIGHT", "PRIORITY", "TAGS", "META"}}
+	t := Table{{"MEMBER", "ID", "ADDRESS", "HEALTH", "WEIGHT", "PRIORITY", "SOURCE", "TAGS", "META"}}
 	for _, in := range instances {
 		t.Add(in.Member, in.ID, endpoint(&in), cmp.Or(string(in.Reason), "healthy"),
-			strconv.Itoa(int(in.Weight)), strconv.Itoa(int(in.Priority)), strings.Join(in.Tags, ","), spaced(pairs(in.Meta)))
+			strconv.Itoa(int(in.Weight)), strconv.Itoa(int(in.Priority)), cmp.Or(in.Source, ownSource),
+			strings.Join(in.Tags, ","), spaced(pairs(in.Meta)))
 	}
-	return t.String()
+	return t.withoutIdleSource().String()
 }
 
 func endpoint(in *api.Instance) string {
