@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +17,7 @@ import (
 type Server struct {
 	catalog *catalog.Catalog
 	zone    atomic.Pointer[zone]
+	replies [16]atomic.Uint64 // by response code
 }
 
 // New returns a server that has no sockets yet.
@@ -38,6 +40,11 @@ func (s *Server) Configure(cfg Config) error {
 	return nil
 }
 
+// Replies returns how many replies have had this response code, which is one of those that fit in a header.
+func (s *Server) Replies(rcode int) uint64 { return s.replies[rcode].Load() }
+
+func (s *Server) count(reply []byte) { s.replies[reply[3]&0xf].Add(1) }
+
 // Serve answers on both sockets until ctx ends, which is no error, or one of
 // them fails. It closes them, and every connection, before it returns.
 func (s *Server) Serve(ctx context.Context, udp *net.UDPConn, tcp net.Listener) error {
@@ -45,7 +52,9 @@ func (s *Server) Serve(ctx context.Context, udp *net.UDPConn, tcp net.Listener) 
 	group.Go(func() error { return s.serveUDP(udp) })
 	group.Go(func() error { return s.serveTCP(serving, tcp) })
 	<-serving.Done()
-	udp.Close()
+	// Only reading stops at first, so that every query taken from the socket gets its reply.
+	_ = udp.SetReadDeadline(time.Now())
+	defer udp.Close()
 	tcp.Close()
 	if err := group.Wait(); ctx.Err() == nil {
 		return err

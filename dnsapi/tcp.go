@@ -17,6 +17,8 @@ const (
 	maxConnections = 256
 	// exchangeTimeout covers the wait for a query and the sending of its reply.
 	exchangeTimeout = 30 * time.Second
+	// closeGrace lets a client that connected just before a stop have its answer.
+	closeGrace = 250 * time.Millisecond
 	// acceptPause lets a shortage of file descriptors pass.
 	acceptPause = 100 * time.Millisecond
 )
@@ -24,8 +26,10 @@ const (
 func (s *Server) serveTCP(ctx context.Context, listener net.Listener) error {
 	var open connections
 	var serving sync.WaitGroup
-	defer serving.Wait()
-	defer open.closeDownTo(0)
+	defer func() {
+		defer time.AfterFunc(closeGrace, func() { open.closeDownTo(0) }).Stop()
+		serving.Wait()
+	}()
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -69,6 +73,7 @@ func (s *Server) serveConnection(conn net.Conn, client netip.Addr, used func()) 
 		if reply = r.respond(reply, query[:n], client); len(reply) == 0 {
 			return
 		}
+		s.count(reply)
 		if _, err := framed.Write(reply); err != nil {
 			return
 		}

@@ -39,6 +39,7 @@ func (s *Server) serveUDP(conn *net.UDPConn) error {
 		due := 0
 		for i := range n {
 			if r.respondToDatagram(&replies[due], &queries[i]) {
+				s.count(replies[due].Buffers[0])
 				due++
 			}
 		}
