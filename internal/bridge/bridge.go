@@ -1,0 +1,184 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+
+	"github.com/swimd/swimd/internal/gossip"
+	"github.com/swimd/swimd/internal/store"
+	"github.com/swimd/swimd/swim"
+)
+
+const (
+	// writePause lets a burst of changes share one write. The first is never delayed.
+	writePause = 20 * time.Millisecond
+	// contactsPause spaces out saves while the pool keeps changing.
+	contactsPause = 10 * time.Second
+	// graceProbes is how many of the pool's probe intervals a restarted bridge has to see a member again.
+	graceProbes = 10
+)
+
+// bridge is this agent's membership of one pool.
+type bridge struct {
+	pool        Pool // Keys belongs to the goroutine that opens and reloads
+	locator     gossip.Locator
+	store       *store.Store
+	log         *slog.Logger
+	rotatedKeys string // a path
+	keyring     *memberlist.Keyring
+	node        node
+	inbox       *inbox
+	rejoin      chan struct{}
+	changed     chan struct{} // signalled when the contacts may be out of date
+
+	mu       sync.Mutex
+	roster   *roster
+	contacts []netip.AddrPort
+	joinErr  error
+}
+
+// openBridge binds the pool's sockets, and contacts nobody.
+func openBridge(cfg Config, pool Pool) (*bridge, error) {
+	b := &bridge{
+		pool: pool, locator: pool.locator(), store: cfg.Store, log: cfg.Log.With("bridge", pool.Name),
+		rotatedKeys: filepath.Join(cfg.DataDir, "bridge-"+pool.Name+".keyring"),
+		inbox:       newInbox(), rejoin: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+		roster: newRoster(pool.Settings, cfg.Timing, recordBudget/len(cfg.Pools)),
+	}
+	conf, err := pool.memberlistConfig(cfg.Agent, b.log)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.recall(graceProbes * conf.ProbeInterval); err != nil {
+		return nil, err
+	}
+	if b.keyring, err = b.openKeyring(); err != nil {
+		return nil, err
+	}
+	conf.Keyring = b.keyring
+	if pool.Kind == kindSerf {
+		b.node, err = newSerfNode(conf, b.rotatedKeys, b.inbox)
+	} else {
+		b.node, err = newPlainNode(conf, uint8(pool.DelegateVersion), b.inbox)
+	}
+	if err != nil {
+		// The libraries wrap it as text, five deep. The last part is the cause.
+		cause := err.Error()[strings.LastIndex(err.Error(), ":")+1:]
+		return nil, fmt.Errorf("cannot listen on port %d of %s: %s; give the bridge another address with bind, such as bind = \":7947\" beside a Serf agent",
+			pool.Bind.Port(), conf.BindAddr, strings.TrimSpace(cause))
+	}
+	return b, nil
+}
+
+// report writes the pool's changes to the agent's record.
+func (b *bridge) report(ctx context.Context, write func(...swim.Entry)) {
+	for {
+		writes, sweepAt := b.update(time.Now())
+		if len(writes) > 0 {
+			write(writes...)
+			signal(b.changed)
+			sleep(ctx, writePause)
+		}
+		var sweep <-chan time.Time
+		if !sweepAt.IsZero() {
+			sweep = time.After(time.Until(sweepAt))
+		}
+		select {
+		case <-b.inbox.ready:
+		case <-sweep:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (b *bridge) update(now time.Time) (writes []swim.Entry, sweepAt time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	wasLive := b.roster.live
+	for _, p := range b.inbox.takePeers() {
+		b.roster.put(p, now)
+	}
+	b.roster.sweep(now)
+	if wasLive > 0 && b.roster.live == 0 || b.joinErr != nil && b.roster.live > wasLive {
+		signal(b.rejoin)
+	}
+	return b.roster.takeWrites(), b.roster.sweepAt
+}
+
+// remember does the disk's work, so that a slow disk delays no report.
+func (b *bridge) remember(ctx context.Context) {
+	b.save(handoverTable.Delete(b.pool.Name)) // it is good for one start
+	for {
+		select {
+		case <-b.changed:
+			b.saveContacts()
+			sleep(ctx, contactsPause)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// relay hands on the pool's user events, in order.
+func (b *bridge) relay(ctx context.Context, publish Publish) {
+	for {
+		select {
+		case event := <-b.inbox.events:
+			if err := publish(ctx, b.pool.Name, event); err != nil {
+				b.inbox.loseEvent()
+				b.log.Debug("could not put a user event on the feed", "name", event.Name, "err", err)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+// leave runs once nothing reports any more.
+func (b *bridge) leave(restarting bool) {
+	var leaving sync.WaitGroup
+	defer leaving.Wait()
+	leaving.Go(func() {
+		if err := b.node.leave(); err != nil {
+			b.log.Warn("the pool may list this bridge as failed", "err", err)
+		}
+		b.node.shutdown()
+	})
+	b.saveContacts()
+	if restarting {
+		b.save(handoverTable.Put(b.pool.Name, b.roster.handOver(time.Now())))
+	}
+}
+
+func (b *bridge) problems() []string {
+	var problems []string
+	add := func(text string) { problems = append(problems, fmt.Sprintf("bridge %q %s", b.pool.Name, text)) }
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.joinErr != nil {
+		add(fmt.Sprintf("cannot reach its pool and keeps trying: %v; check that its join, key_file, label and kind are the pool's", b.joinErr))
+	}
+	if problem := b.roster.problem(); problem != "" {
+		add(problem)
+	}
+	if lost := b.inbox.lost(); lost > 0 {
+		add(fmt.Sprintf("could not put %d user event(s) on the feed; the debug log says why", lost))
+	}
+	return problems
+}
