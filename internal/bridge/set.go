@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -75,16 +74,17 @@ func (s *Set) Start(write func(...swim.Entry), publish Publish) {
 }
 
 // SetKeys gives each bridge the keys of the pool that has its name.
-func (s *Set) SetKeys(pools []Pool) error {
-	var errs []error
+func (s *Set) SetKeys(pools []Pool) {
 	for _, b := range s.bridges {
 		for _, pool := range pools {
-			if pool.Name == b.pool.Name {
-				errs = append(errs, b.setKeys(pool.Keys))
+			if pool.Name != b.pool.Name {
+				continue
+			}
+			if err := b.setKeys(pool.Keys); err != nil {
+				b.log.Warn("could not take up all of key_file; restart the agent", "err", err)
 			}
 		}
 	}
-	return errors.Join(errs...)
 }
 
 // Problems returns one sentence for each thing that an operator should look at.
