@@ -19,6 +19,8 @@ func (s *Server) routes() []route {
 	return []route{
 		{"GET", "/healthz", anyone, s.healthz, nil},
 		{"GET", "/readyz", reader, s.readyz, nil},
+		{"GET", "/{$}", reader, getPage, nil},
+		{"GET", "/page/{file}", reader, getPage, nil},
 
 		{"GET", "/v1/members", reader, s.listMembers, []string{"status", "tag"}},
 		{"GET", "/v1/members/{name}", reader, s.getMember, nil},
