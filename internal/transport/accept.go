@@ -45,7 +45,7 @@ func (t *Transport) accept() {
 }
 
 func (t *Transport) serveInbound(conn net.Conn) {
-	from, secure := addrOf(conn.RemoteAddr()), tls.Server(conn, t.credentials.tls)
+	from, secure := addrOf(conn.RemoteAddr()), tls.Server(conn, t.credentials.Load().calling)
 	err := handshake(t.ctx, secure, time.Now().Add(node.DialTimeout))
 	t.mu.Lock()
 	t.handshakes = slices.DeleteFunc(t.handshakes, func(c net.Conn) bool { return c == conn })
@@ -54,6 +54,11 @@ func (t *Transport) serveInbound(conn net.Conn) {
 		if cause := rejection(err); cause != nil {
 			t.handler.Rejected(from.Addr(), cause)
 		}
+		return
+	}
+	if secure.ConnectionState().NegotiatedProtocol == callProtocol {
+		t.mu.Unlock()
+		t.serveCall(secure)
 		return
 	}
 	s := t.addStream(swim.Route{Addr: from, Via: swim.Inbound})

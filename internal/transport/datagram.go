@@ -19,14 +19,16 @@ const (
 )
 
 type outgoing struct {
-	to     netip.AddrPort
+	to netip.AddrPort
+	// One of these is set.
 	packet *node.Packet
+	sealed [][]byte
 }
 
-// sendDatagram only queues: a write blocks while the kernel holds earlier ones for a neighbour that is down.
-func (t *Transport) sendDatagram(to netip.AddrPort, p *node.Packet) {
+// queue does not write: a write blocks while the kernel holds earlier ones for a neighbour that is down.
+func (t *Transport) queue(out outgoing) {
 	select {
-	case t.datagrams <- outgoing{to, p}:
+	case t.datagrams <- out:
 	default:
 	}
 }
@@ -37,9 +39,12 @@ func (t *Transport) writeDatagrams() {
 		case <-t.ctx.Done():
 			return
 		case out := <-t.datagrams:
-			var buf bytes.Buffer
-			wire.Encode(&buf, out.packet)
-			for _, datagram := range t.credentials.sealer.Seal(buf.Bytes(), t.config.MaxDatagram) {
+			if out.packet != nil {
+				var buf bytes.Buffer
+				wire.Encode(&buf, out.packet)
+				out.sealed = t.credentials.Load().sealer.Seal(buf.Bytes(), t.config.MaxDatagram)
+			}
+			for _, datagram := range out.sealed {
 				// A datagram that cannot be sent is one more lost, which the protocol expects.
 				if n, err := t.udp.WriteToUDPAddrPort(datagram, out.to); err == nil {
 					t.sent.Add(uint64(n))
@@ -62,8 +67,8 @@ func (t *Transport) readDatagrams() {
 		}
 		t.received.Add(uint64(n))
 		from = unmap(from)
-		switch encoded, err := t.credentials.sealer.Open(buf[:n], &pieces); {
-		case err != nil:
+		switch encoded, err := t.credentials.Load().sealer.Open(buf[:n], &pieces); {
+		case err != nil && !t.receiveEcho(from, buf[:n]):
 			t.handler.Rejected(from.Addr(), err)
 		case encoded != nil:
 			t.deliver(swim.Route{Addr: from}, encoded)

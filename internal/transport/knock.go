@@ -44,7 +44,7 @@ func (t *Transport) knock(addr netip.AddrPort, p *node.Packet, timeout time.Dura
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
 	// The first write makes the TLS handshake.
-	if secure := tls.Client(conn, t.credentials.tls); t.writeFrames(secure, p) == nil {
+	if secure := tls.Client(conn, t.credentials.Load().streaming); t.writeFrames(secure, p) == nil {
 		t.readFrame(secure, swim.Route{Addr: addr, Via: swim.Stream})
 	}
 }

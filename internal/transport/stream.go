@@ -93,7 +93,7 @@ func (s *stream) dial() {
 	conn, err := t.dial(s.route.Addr, node.DialTimeout)
 	var secure *tls.Conn
 	if err == nil {
-		secure = tls.Client(conn, t.credentials.tls)
+		secure = tls.Client(conn, t.credentials.Load().streaming)
 		err = handshake(s.ctx, secure, deadline)
 	}
 	if err == nil {
@@ -130,10 +130,22 @@ func (s *stream) serve(conn *tls.Conn) {
 	s.conn = conn
 	s.startWriting()
 	s.mu.Unlock()
+	s.breakIfUntrusted() // the keys may have changed during the handshake
 	for s.transport.readFrame(conn, s.route) {
 		s.mu.Lock()
 		s.used = true
 		s.mu.Unlock()
+	}
+}
+
+// breakIfUntrusted ends a stream whose other end proved a key that is no longer installed.
+// The handler hears of it as of any lost stream, so a watch is made anew.
+func (s *stream) breakIfUntrusted() {
+	s.mu.Lock()
+	conn := s.conn
+	s.mu.Unlock()
+	if conn != nil && !s.transport.credentials.Load().trusts(conn.ConnectionState()) {
+		conn.NetConn().Close()
 	}
 }
 

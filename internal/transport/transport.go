@@ -34,7 +34,7 @@ type Config struct {
 	// Bind is where to listen. An invalid address means all interfaces, and port 0 any free port.
 	Bind    netip.AddrPort
 	Cluster string
-	// Keys are the cluster's. The first seals, and any opens.
+	// Keys are the cluster's. The first seals, and any opens. SetKeys replaces them.
 	Keys        [][]byte
 	MaxDatagram int
 }
@@ -45,7 +45,9 @@ type Transport struct {
 	handler     Handler
 	udp         *net.UDPConn
 	tcp         *net.TCPListener
-	credentials *credentials
+	credentials atomic.Pointer[credentials]
+	answer      Answerer
+	marks       marks
 	datagrams   chan outgoing
 	knocks      chan struct{} // a slot for each knock under way
 
@@ -68,12 +70,12 @@ func Listen(config Config) (*Transport, error) {
 		return nil, err
 	}
 	t := &Transport{
-		config:      config,
-		credentials: credentials,
-		datagrams:   make(chan outgoing, maxQueuedDatagrams),
-		knocks:      make(chan struct{}, maxKnocks),
-		streams:     map[swim.Route]*stream{},
+		config:    config,
+		datagrams: make(chan outgoing, maxQueuedDatagrams),
+		knocks:    make(chan struct{}, maxKnocks),
+		streams:   map[swim.Route]*stream{},
 	}
+	t.credentials.Store(credentials)
 	if t.udp, t.tcp, err = ListenBoth(config.Bind); err != nil {
 		return nil, err
 	}
@@ -126,7 +128,7 @@ func (t *Transport) Close() {
 // Send sends a packet, or drops it if too many are waiting for the same way out.
 func (t *Transport) Send(to swim.Route, p *node.Packet) {
 	if to.Via == swim.Datagram {
-		t.sendDatagram(to.Addr, p)
+		t.queue(outgoing{to: to.Addr, packet: p})
 	} else if s := t.stream(to); s != nil {
 		s.send(p)
 	}
