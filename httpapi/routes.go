@@ -19,6 +19,8 @@ func (s *Server) routes() []route {
 	return []route{
 		{"GET", "/healthz", anyone, s.healthz, nil},
 		{"GET", "/readyz", reader, s.readyz, nil},
+		{"GET", "/metrics", reader, s.metrics, nil},
+		{"GET", "/debug/pprof/{profile...}", owner, s.profile, []string{"seconds", "debug", "gc"}},
 		{"GET", "/{$}", reader, getPage, nil},
 		{"GET", "/page/{file}", reader, getPage, nil},
 
@@ -37,6 +39,11 @@ func (s *Server) routes() []route {
 		{"DELETE", "/v1/self/drain", writer, s.undrain, nil},
 		{"POST", "/v1/self/join", owner, s.join, nil},
 		{"POST", "/v1/self/leave", owner, s.leave, nil},
+		{"POST", "/v1/self/reload", owner, s.reload, nil},
+		{"POST", "/v1/self/doctor", writer, s.doctor, []string{"member"}},
+
+		{"GET", "/v1/keys", owner, s.listKeys, nil},
+		{"POST", "/v1/keys", owner, s.changeKeys, nil},
 
 		// Even reading takes a writer: a check's URL and output can hold secrets.
 		{"GET", "/v1/self/services", writer, s.listLocal, nil},

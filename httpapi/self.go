@@ -13,7 +13,7 @@ import (
 const joinTimeout = 20 * time.Second
 
 func (s *Server) healthz(w http.ResponseWriter, _ *http.Request, _ query) error {
-	return writeJSON(w, map[string]string{"status": "ok"})
+	return writeJSON(w, api.Healthy{Status: "ok"})
 }
 
 func (s *Server) readyz(w http.ResponseWriter, r *http.Request, q query) error {
@@ -24,6 +24,11 @@ func (s *Server) readyz(w http.ResponseWriter, r *http.Request, q query) error {
 }
 
 func (s *Server) getSelf(w http.ResponseWriter, _ *http.Request, _ query) error {
+	return writeJSON(w, s.Self())
+}
+
+// Self returns the agent's status, with what the catalog knows of it.
+func (s *Server) Self() api.Self {
 	self := s.cfg.Agent.Status()
 	self.Ready, self.Problems = s.cfg.Catalog.IsSynced(), append([]string{}, self.Problems...)
 	self.Members = map[api.Status]int{api.Alive: 0, api.Suspect: 0, api.Failed: 0, api.Left: 0}
@@ -33,7 +38,7 @@ func (s *Server) getSelf(w http.ResponseWriter, _ *http.Request, _ query) error 
 			self.Tags, self.Draining, self.DrainReason = m.Tags, m.Draining, m.DrainReason
 		}
 	}
-	return writeJSON(w, self)
+	return self
 }
 
 func (s *Server) patchTags(w http.ResponseWriter, r *http.Request, _ query) error {

@@ -43,6 +43,8 @@ type Agent interface {
 // Config holds what a Server reads and writes.
 type Config struct {
 	Agent    Agent
+	Operator Operator
+	Metrics  http.Handler
 	Catalog  *catalog.Catalog
 	Feed     *feed.Feed
 	Registry *registry.Registry

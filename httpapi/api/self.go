@@ -17,6 +17,8 @@ type Self struct {
 	HTTP   string `json:"http,omitempty"`
 	DNS    string `json:"dns,omitempty"`
 	Domain string `json:"domain"`
+	// Keys has the fingerprints of the installed keys, that of the sealing key first.
+	Keys []string `json:"keys"`
 
 	Lamport     uint64 `json:"lamport"`
 	Generation  uint64 `json:"generation"`

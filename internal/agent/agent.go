@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/config"
 	"github.com/swimd/swimd/internal/gossip"
+	"github.com/swimd/swimd/internal/keys"
 	"github.com/swimd/swimd/internal/registry"
 	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/swim"
@@ -29,6 +31,10 @@ import (
 const (
 	// readyWait bounds how long systemd waits for the first sync: a boot must not hang on a seed.
 	readyWait = 3 * time.Second
+	// statusPause spaces out systemd's status lines while membership keeps changing.
+	statusPause = time.Second
+	// acceptedGrace lets connections that were accepted just before a restart send their requests.
+	acceptedGrace = 50 * time.Millisecond
 	// requestGrace is how long requests in flight may take to finish.
 	requestGrace = time.Second
 	// stopDeadline bounds the whole shutdown, even with a disk that hangs.
@@ -54,25 +60,32 @@ type agent struct {
 	dns       *dnsapi.Server
 	http      *httpapi.Server
 	tls       certificate
+	keys      *keys.Cluster
 
-	news          memberNews
-	leave         chan struct{}
-	reloadProblem atomic.Pointer[string]
+	news      *memberNews
+	leave     chan struct{}
+	reloading sync.Mutex
+	reloaded  atomic.Pointer[reloadOutcome]
+	// stopDNS returns once every query that was read has been answered.
+	stopDNS func()
 }
 
 // Run runs an agent until it is told to stop, or fails. SIGINT makes it leave,
 // SIGTERM makes it announce a restart, and SIGHUP makes it read sources again.
-// It logs nothing before it has started, so an error is the only line.
+// A start that fails at once logs nothing, so its error is the only line.
 func Run(sources config.Sources, version string, logTo io.Writer) error {
 	// Separate channels, so that a pile of reloads cannot crowd out a stop.
 	stops, reloads := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(stops, syscall.SIGINT, syscall.SIGTERM)
 	signal.Notify(reloads, syscall.SIGHUP)
 
-	a := &agent{sources: sources, version: version, started: time.Now(), news: make(memberNews, newsBacklog), leave: make(chan struct{}, 1)}
-	a.log = slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: &a.level}))
-	if err := a.open(); err != nil {
+	a := &agent{sources: sources, version: version, started: time.Now(), news: newMemberNews(), stopDNS: func() {}, leave: make(chan struct{}, 1)}
+	a.log = slog.New(systemd.LogHandler(logTo, &a.level))
+	if err := a.open(stops); err != nil {
 		a.release()
+		if errors.Is(err, errStoppedWaiting) {
+			return nil
+		}
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -94,16 +107,17 @@ func Run(sources config.Sources, version string, logTo io.Writer) error {
 
 // serve starts every part. The first of them to fail says so on the channel.
 func (a *agent) serve(ctx context.Context) <-chan error {
-	failed := make(chan error, 4)
+	failed := make(chan error, 1)
 	start := func(part func() error) {
 		go func() {
 			if err := part(); err != nil {
-				failed <- err
+				offer(failed, err)
 			}
 		}()
 	}
 	start(a.Run)
 	go a.news.log(ctx, a.log)
+	go systemd.Watchdog(ctx, a.Turn)
 	a.registry.Start(a.Driver)
 	select {
 	case <-a.Synced(): // a saved catalog is whole from the first answer on
@@ -115,14 +129,24 @@ func (a *agent) serve(ctx context.Context) <-chan error {
 		start(func() error { return a.http.Serve(a.listeners.http) })
 	}
 	if a.listeners.dnsUDP != nil {
-		start(func() error { return a.dns.Serve(ctx, a.listeners.dnsUDP, a.listeners.dnsTCP) })
+		serving, cancel := context.WithCancel(ctx)
+		ended := make(chan struct{})
+		a.stopDNS = func() {
+			cancel()
+			<-ended
+		}
+		start(func() error {
+			defer close(ended)
+			return a.dns.Serve(serving, a.listeners.dnsUDP, a.listeners.dnsTCP)
+		})
 	}
 	return failed
 }
 
 // supervise returns when the agent must stop, with what to tell the cluster.
 func (a *agent) supervise(stops, reloads <-chan os.Signal, failed <-chan error) (farewell swim.Status, _ error) {
-	synced, waited := a.Synced(), time.After(readyWait)
+	synced, waited := a.Synced(), time.After(a.untilReady())
+	var outdated <-chan time.Time
 	for {
 		select {
 		case <-synced:
@@ -132,7 +156,13 @@ func (a *agent) supervise(stops, reloads <-chan os.Signal, failed <-chan error) 
 		case <-waited:
 			systemd.Ready(a.summary())
 		case <-reloads:
-			a.reload()
+			_, _ = a.Reload() // it logs the outcome
+		case <-a.news.changed:
+			if outdated == nil && systemd.Supervised() {
+				outdated = time.After(statusPause)
+			}
+		case <-outdated:
+			outdated = nil
 			systemd.Status(a.summary())
 		case received := <-stops:
 			if received == syscall.SIGTERM {
@@ -149,15 +179,18 @@ func (a *agent) supervise(stops, reloads <-chan os.Signal, failed <-chan error) 
 }
 
 // Leave asks the agent to leave the cluster and exit. It does not wait.
-func (a *agent) Leave() {
-	select {
-	case a.leave <- struct{}{}:
-	default:
-	}
-}
+func (a *agent) Leave() { offer(a.leave, struct{}{}) }
+
+// untilReady is how much longer systemd may be kept waiting.
+func (a *agent) untilReady() time.Duration { return readyWait - time.Since(a.started) }
 
 // stop freezes the registry first, so that the streams which close later withdraw nothing.
 func (a *agent) stop(farewell swim.Status) {
+	if farewell == swim.Restarting && systemd.CanHold() {
+		// From here on, callers wait in systemd's sockets for the next run.
+		a.listeners.closeAPI()
+		time.Sleep(acceptedGrace)
+	}
 	a.registry.Close()
 	if farewell == swim.Restarting {
 		systemd.Stopping("Restarting")
@@ -171,6 +204,7 @@ func (a *agent) stop(farewell swim.Status) {
 	ctx, cancel := context.WithTimeout(context.Background(), requestGrace)
 	defer cancel()
 	a.http.Shutdown(ctx)
+	a.stopDNS()
 	a.release()
 }
 

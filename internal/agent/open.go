@@ -16,12 +16,13 @@ import (
 	"github.com/swimd/swimd/internal/config"
 	"github.com/swimd/swimd/internal/feed"
 	"github.com/swimd/swimd/internal/gossip"
+	"github.com/swimd/swimd/internal/metrics"
 	"github.com/swimd/swimd/internal/registry"
 	"github.com/swimd/swimd/internal/store"
 )
 
 // open does all that can fail at a start, before the cluster hears of this run.
-func (a *agent) open() (err error) {
+func (a *agent) open(stops <-chan os.Signal) (err error) {
 	if a.cfg, err = config.Load(a.sources); err != nil {
 		return err
 	}
@@ -38,18 +39,26 @@ func (a *agent) open() (err error) {
 	if err != nil {
 		return err
 	}
-	if err = a.listeners.open(a.cfg); err != nil {
+	a.listeners.log = a.log
+	if err = a.listeners.inherit(a.cfg); err != nil {
 		return err
 	}
-	if err = a.assemble(keyring); err != nil {
+	if err = a.listeners.openSocket(a.cfg); err != nil {
 		return err
 	}
+	if err = a.assemble(); err != nil {
+		return err
+	}
+	if err = a.awaitAddress(stops, func() error { return a.bind(keyring) }); err != nil {
+		return err
+	}
+	a.answerCalls(keyring)
 	a.logStart(madeKey)
 	return nil
 }
 
 // assemble connects the parts: registry → gossip → catalog and feed → DNS and HTTP.
-func (a *agent) assemble(keyring *memberlist.Keyring) (err error) {
+func (a *agent) assemble() (err error) {
 	a.catalog = catalog.New()
 	changes := feed.New(a.catalog)
 	a.registry, err = registry.Open(registry.Config{Declared: declared(a.cfg), Store: a.store, Catalog: a.catalog, BootID: bootID(), Log: a.log})
@@ -65,7 +74,16 @@ func (a *agent) assemble(keyring *memberlist.Keyring) (err error) {
 	}
 	a.http = httpapi.New(httpapi.Config{
 		Agent: a, Catalog: a.catalog, Feed: changes, Registry: a.registry, Access: a.access(a.cfg), TLS: secure, Log: a.log,
+		Operator: a, Metrics: metrics.Handler(a.readMetrics),
 	})
+	return nil
+}
+
+// bind opens the ports. After an error it can be called again.
+func (a *agent) bind(keyring *memberlist.Keyring) error {
+	if err := a.listeners.openPorts(a.cfg); err != nil {
+		return err
+	}
 	return a.listenForGossip(keyring)
 }
 
@@ -99,7 +117,7 @@ func (a *agent) listenForGossip(keyring *memberlist.Keyring) error {
 func (a *agent) logStart(madeKey bool) {
 	self := a.Status()
 	a.log.Info("agent started", "name", self.Name, "cluster", self.Cluster, "gossip", self.Addr,
-		"http", self.HTTP, "dns", self.DNS, "socket", self.Socket, "version", self.Version)
+		"http", self.HTTP, "dns", self.DNS, "socket", self.Socket, "key", self.Keys[0], "version", self.Version)
 	if madeKey {
 		a.log.Info("made a key for a new cluster; copy the file to each member that should join", "key_file", a.cfg.KeyFile)
 	}

@@ -1,26 +1,56 @@
 package agent
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/config"
 )
 
-// reload applies the config as it is now, or none of it.
-func (a *agent) reload() {
-	var problem string
-	switch waiting, err := a.applyConfig(); {
+// reloadOutcome is how the last reload went.
+type reloadOutcome struct {
+	failed bool
+	// problem is for status, which any local user can read, so it never quotes a file.
+	problem string
+}
+
+func (a *agent) lastReload() reloadOutcome {
+	if outcome := a.reloaded.Load(); outcome != nil {
+		return *outcome
+	}
+	return reloadOutcome{}
+}
+
+// Reload applies the config and the key file as they are now, or none of them.
+func (a *agent) Reload() (api.Reloaded, error) {
+	a.reloading.Lock()
+	defer a.reloading.Unlock()
+	var outcome reloadOutcome
+	waiting, err := a.applyConfig()
+	switch {
 	case err != nil:
 		a.log.Error("reload failed, and nothing changed", "err", err)
-		// Status is open to any local user, and the error may quote the file.
-		problem = "the last reload failed and changed nothing; the agent's log says why"
+		outcome = reloadOutcome{true, "the last reload failed and changed nothing; `swimd reload` says why"}
 	case len(waiting) > 0:
-		problem = "these changed settings need a restart: " + strings.Join(waiting, ", ")
-		a.log.Warn("reloaded, but " + problem)
+		outcome.problem = "these changed settings need a restart: " + strings.Join(waiting, ", ")
+		a.log.Warn("reloaded, but " + outcome.problem)
 	default:
 		a.log.Info("reloaded")
 	}
-	a.reloadProblem.Store(&problem)
+	a.reloaded.Store(&outcome)
+	offer(a.news.changed, struct{}{})
+	return api.Reloaded{NeedRestart: append([]string{}, waiting...)}, err
+}
+
+// Validate returns what is wrong with the files that an agent would start from, and changes nothing.
+func Validate(sources config.Sources) error {
+	cfg, err := config.Load(sources)
+	if err != nil {
+		return err
+	}
+	_, err = loadCertificate(cfg)
+	return cmp.Or(err, cfg.CheckKeyring())
 }
 
 // applyConfig returns the keys whose change has to wait for a restart.
@@ -34,7 +64,7 @@ func (a *agent) applyConfig() (waiting []string, _ error) {
 		return nil, err
 	}
 	// The registry is the last that can refuse: DNS checks only the domain, which stays.
-	if err := a.registry.Reload(declared(next)); err != nil {
+	if err := a.keys.Ring.Reload(func() error { return a.registry.Reload(declared(next)) }); err != nil {
 		return nil, err
 	}
 	a.level.Set(next.LogLevel.Level())

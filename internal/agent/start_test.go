@@ -49,7 +49,6 @@ func TestAFailedStartSaysWhyInOneLine(t *testing.T) {
 		{[]string{"--key-file", writeFile(t, "secret!")}, 1, "not a base64 key"},
 		{[]string{"--config", writeFile(t, "\nnaem = 'a'")}, 1, `:2: unknown key "naem"; the nearest known key is "name"`},
 		{[]string{"--tls-cert", writeFile(t, ""), "--tls-key", writeFile(t, "")}, 1, "cannot use tls_cert"},
-		{[]string{"--advertise", "nosuchif0"}, 1, "nosuchif0"},
 		{[]string{"--profile", "moon"}, 2, `--profile: "moon" is not a profile`},
 		{[]string{"seed-1"}, 2, "takes no arguments"},
 	} {

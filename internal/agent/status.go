@@ -3,8 +3,10 @@ package agent
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/display"
 )
 
 // Status describes the agent, with the addresses that it really has.
@@ -13,13 +15,13 @@ func (a *agent) Status() api.Self {
 	self := api.Self{
 		Name: a.cfg.Name, Addr: a.Addr().String(), Cluster: a.cfg.Cluster,
 		Version: a.version, PID: os.Getpid(), Started: a.started,
-		Socket: string(a.cfg.Socket), Domain: a.cfg.Domain,
+		Socket: a.listeners.socket.Path(), Domain: a.cfg.Domain, Keys: a.keys.Ring.Fingerprints(),
 		Lamport: protocol.Lamport, Generation: protocol.Generation, Incarnation: protocol.Incarnation,
 		Health: protocol.Health, BytesSent: protocol.BytesSent, BytesReceived: protocol.BytesReceived,
-		Problems: append(append([]string{}, protocol.Problems...), a.store.Problems()...),
+		Problems: slices.Concat(protocol.Problems, a.news.problems(), a.store.Problems()),
 	}
-	if problem := a.reloadProblem.Load(); problem != nil && *problem != "" {
-		self.Problems = append(self.Problems, *problem)
+	if problem := a.lastReload().problem; problem != "" {
+		self.Problems = append(self.Problems, problem)
 	}
 	if a.listeners.http != nil {
 		self.HTTP = a.listeners.http.Addr().String()
@@ -35,12 +37,12 @@ func (a *agent) Status() api.Self {
 
 // summary is systemd's status line. It says only what stays true until the next one.
 func (a *agent) summary() string {
-	line := fmt.Sprintf("Member %s of cluster %q, at %s", a.cfg.Name, a.cfg.Cluster, a.Addr())
+	line := fmt.Sprintf("Member %s of cluster %q, at %s: %s", a.cfg.Name, a.cfg.Cluster, a.Addr(), display.MemberCounts(a.http.Self()))
 	if !a.catalog.IsSynced() {
-		line = fmt.Sprintf("%s has not joined cluster %q yet and keeps trying; `swimd status` says why", a.cfg.Name, a.cfg.Cluster)
+		line = fmt.Sprintf("%s has not joined cluster %q yet and keeps trying; `swimd doctor` says why", a.cfg.Name, a.cfg.Cluster)
 	}
-	if problem := a.reloadProblem.Load(); problem != nil && *problem != "" {
-		line += "; " + *problem
+	if problem := a.lastReload().problem; problem != "" {
+		line += "; " + problem
 	}
 	return line
 }

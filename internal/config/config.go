@@ -1,6 +1,5 @@
 // Package config owns the agent's settings: their names, defaults and checks,
-// and reading them from flags, variables and TOML files. It also reads and
-// makes the key file. It opens no socket and starts nothing.
+// and reading them from flags, variables and TOML files. It opens no socket and starts nothing.
 package config
 
 import (

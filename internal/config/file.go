@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,12 +11,9 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
 
-// maxFileSize keeps a mistyped path, such as a log or a device, from filling memory.
-const maxFileSize = 16 << 20
+	"github.com/swimd/swimd/internal/textfile"
+)
 
 // findFiles lists the config files that path stands for, in the order to read them.
 func findFiles(path string) ([]string, error) {
@@ -62,23 +58,9 @@ func tomlFiles(dir string) ([]string, error) {
 	return files, nil
 }
 
-// readText returns a file as UTF-8, whatever byte order mark it was saved with.
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileSize>>20)
-	}
-	return text, err
-}
-
 // readFile lays a file over c. Tags and services add up; any other key replaces.
 func (c *Config) readFile(path string) error {
-	text, err := readText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the config: %w", err)
 	}

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/swimd/swimd/swim"
 )
 
 // ErrNoAddress is returned by Listen when the host does not have the address to advertise, as at boot it may not yet.
@@ -49,7 +51,7 @@ func advertised(config Config, port uint16) (netip.AddrPort, error) {
 	if config.Advertise != "" {
 		addr, err = interfaceAddress(config.Advertise)
 	} else if !addr.IsValid() || addr.IsUnspecified() {
-		addr = routedAddress(config.Seeds, port)
+		addr, err = routedAddress(config, port)
 	}
 	return netip.AddrPortFrom(addr, port), err
 }
@@ -81,23 +83,32 @@ func localAddresses(match func(name string, addr netip.Addr) bool) []netip.Addr 
 }
 
 // routedAddress returns the local address on the route to the first seed, else
-// on the default route, else any. A host with no network gets loopback.
-func routedAddress(seeds []string, port uint16) netip.Addr {
+// on the default route, else any. A host with no network gets loopback,
+// unless it has others to reach: its network is then most likely not up yet.
+func routedAddress(config Config, port uint16) (netip.Addr, error) {
 	const patience, enoughSeeds = 2 * time.Second, 4
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	targets, _ := resolve(ctx, seeds[:min(len(seeds), enoughSeeds)])
+	targets, unresolved := resolve(ctx, config.Seeds[:min(len(config.Seeds), enoughSeeds)])
 	// A seed's own name often resolves to loopback on the seed itself, which says nothing of the network.
 	targets = slices.DeleteFunc(targets, func(t netip.AddrPort) bool { return t.Addr().IsLoopback() && t.Port() == port })
 	for _, target := range append(targets, anywhere...) {
 		// Connecting a UDP socket picks a route and sends nothing.
 		if conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(target)); err == nil {
 			conn.Close()
-			return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap()
+			return conn.LocalAddr().(*net.UDPAddr).AddrPort().Addr().Unmap(), nil
 		}
 	}
 	if addrs := localAddresses(func(_ string, addr netip.Addr) bool { return !addr.IsLoopback() }); len(addrs) > 0 {
-		return addrs[0]
+		return addrs[0], nil
 	}
-	return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	if len(targets)+len(unresolved) > 0 || remembersOtherHosts(config) {
+		return netip.Addr{}, fmt.Errorf("%w: only loopback is up, and the cluster is elsewhere; see `ip address`", ErrNoAddress)
+	}
+	return netip.AddrFrom4([4]byte{127, 0, 0, 1}), nil
+}
+
+func remembersOtherHosts(config Config) bool {
+	memory, _ := load(config.Saved, config.Timing) // Listen has refused a damaged one
+	return slices.ContainsFunc(memory.Contacts, func(c swim.Contact) bool { return !c.Addr.Addr().IsLoopback() })
 }

@@ -80,6 +80,8 @@ const (
 type rejects struct {
 	mu   sync.Mutex
 	seen []reject
+	// total counts every rejection, and unlisted those whose sender found seen full.
+	total, unlisted uint64
 }
 
 type reject struct {
@@ -90,14 +92,25 @@ type reject struct {
 	last     time.Time
 }
 
+// Rejected counts the datagrams and connections that were not authentic.
+func (d *Driver) Rejected() uint64 {
+	d.rejects.mu.Lock()
+	defer d.rejects.mu.Unlock()
+	return d.rejects.total
+}
+
 func (r *rejects) add(log *slog.Logger, from netip.Addr, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	wrongKey := errors.Is(err, wire.ErrNotOurs)
+	r.total++
 	r.forgetOld()
 	i := slices.IndexFunc(r.seen, func(seen reject) bool { return seen.from == from && seen.wrongKey == wrongKey })
 	if i < 0 {
 		if len(r.seen) == maxRejects {
+			if r.unlisted++; r.unlisted == 1 {
+				log.Warn("rejected gossip from many more senders; they are only counted")
+			}
 			return
 		}
 		cause := err.Error()
@@ -113,6 +126,9 @@ func (r *rejects) add(log *slog.Logger, from netip.Addr, err error) {
 
 func (r *rejects) forgetOld() {
 	r.seen = slices.DeleteFunc(r.seen, func(seen reject) bool { return time.Since(seen.last) > rejectMemory })
+	if len(r.seen) == 0 {
+		r.unlisted = 0
+	}
 }
 
 func (r *rejects) problems() (sentences []string) {
@@ -121,6 +137,9 @@ func (r *rejects) problems() (sentences []string) {
 	r.forgetOld()
 	for _, seen := range r.seen {
 		sentences = append(sentences, fmt.Sprintf("rejected gossip from %s %d times: %s", seen.from, seen.count, seen.cause))
+	}
+	if r.unlisted > 0 {
+		sentences = append(sentences, fmt.Sprintf("rejected gossip from other senders %d times", r.unlisted))
 	}
 	return sentences
 }

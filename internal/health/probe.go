@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/tether"
 )
 
 // maxOutput bounds what is kept of a check's output, in bytes.
@@ -106,7 +107,8 @@ func commandProbe(command []string) probe {
 		var output cappedWriter
 		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 		cmd.Stdout, cmd.Stderr = &output, &output
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.SysProcAttr = tether.Attr()
+		cmd.SysProcAttr.Setpgid = true
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 		cmd.WaitDelay = 200 * time.Millisecond // for a child that keeps the output open
 		if err := cmd.Start(); err != nil {

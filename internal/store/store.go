@@ -92,6 +92,13 @@ func (s *Store) Problems() []string {
 	return problems
 }
 
+// Writable reports whether the last write reached the disk.
+func (s *Store) Writable() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.writeErr == nil
+}
+
 func (s *Store) path(name string) string { return filepath.Join(s.dir.Name(), name) }
 
 func (s *Store) checkFormat() error {

@@ -18,7 +18,7 @@ const mode = 0o660
 
 // Listen makes a socket that its owner and group may use, in place of one that
 // a dead process left behind. Closing the listener removes the socket.
-func Listen(path string) (net.Listener, error) {
+func Listen(path string) (*Listener, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return nil, err
 	}
@@ -29,14 +29,14 @@ func Listen(path string) (net.Listener, error) {
 	config := net.ListenConfig{Control: func(_, _ string, conn syscall.RawConn) error {
 		return conn.Control(func(fd uintptr) { _ = syscall.Fchmod(int(fd), mode) })
 	}}
-	l, err := withShortPath(path, func(short string) (net.Listener, error) {
+	bound, err := withShortPath(path, func(short string) (net.Listener, error) {
 		return config.Listen(context.Background(), "unix", short)
 	})
 	if err != nil {
 		return nil, err
 	}
-	l.(*net.UnixListener).SetUnlinkOnClose(false) // the short path may mean another file by then
-	l = &listener{Listener: l, path: path}
+	l := &Listener{UnixListener: bound.(*net.UnixListener), path: path}
+	l.SetUnlinkOnClose(false) // the short path may mean another file by then
 	if err := os.Chmod(path, mode); err != nil {
 		l.Close()
 		return nil, err
@@ -51,15 +51,30 @@ func Dial(ctx context.Context, path string) (net.Conn, error) {
 	})
 }
 
-type listener struct {
-	net.Listener
+// Listener is a listening socket and its file.
+type Listener struct {
+	*net.UnixListener
 	path    string
 	removed sync.Once // later, the path may be another process's
 }
 
-func (l *listener) Close() error {
+// Inherit takes a socket that another process made, whose file is left to that process.
+func Inherit(socket *net.UnixListener) *Listener {
+	l := &Listener{UnixListener: socket, path: socket.Addr().String()}
+	l.KeepFile()
+	return l
+}
+
+// Path returns the socket's file.
+func (l *Listener) Path() string { return l.path }
+
+// KeepFile makes Close leave the file, for a socket that another process holds too.
+func (l *Listener) KeepFile() { l.removed.Do(func() {}) }
+
+// Close closes the socket, and removes its file.
+func (l *Listener) Close() error {
 	l.removed.Do(func() { os.Remove(l.path) })
-	return l.Listener.Close()
+	return l.UnixListener.Close()
 }
 
 func removeStale(path string) error {

@@ -18,10 +18,11 @@ const recipe = `set -eu
 root=$1
 set -- $(apt-get indextargets --format '$(CODENAME) $(REPO_URI)' 'Label: Debian')
 : "${2:?apt knows no Debian mirror: run apt-get update}"
-debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus,iproute2,procps,curl "${1%%-*}" "$root" "$2"
+debootstrap --variant=minbase --include=systemd,systemd-sysv,dbus,systemd-resolved,libnss-resolve,iproute2,procps,curl "${1%%-*}" "$root" "$2"
 for timer in apt-daily apt-daily-upgrade; do
 	ln -s /dev/null "$root/etc/systemd/system/$timer.timer"
 done
+printf '[Resolve]\nFallbackDNS=\nLLMNR=no\nMulticastDNS=no\n' >"$root/etc/systemd/resolved.conf"
 rm -f "$root"/var/cache/apt/archives/*.deb
 `
 
