@@ -50,7 +50,7 @@ func Validate(sources config.Sources) error {
 		return err
 	}
 	_, err = loadCertificate(cfg)
-	return cmp.Or(err, cfg.CheckKeyring())
+	return cmp.Or(err, cfg.CheckKeyring(sources.Getenv))
 }
 
 // applyConfig returns the keys whose change has to wait for a restart.

@@ -16,8 +16,9 @@ import (
 // exitNameTaken is sysexits' EX_CONFIG. The systemd unit does not restart after it.
 const exitNameTaken = 78
 
-func agentCommand() *cli.Command {
-	sources := config.Sources{Flags: map[string][]string{}, Getenv: os.Getenv}
+// configFlags returns the agent's flags, and the sources that they fill.
+func configFlags() (*config.Sources, []cli.Flag) {
+	sources := &config.Sources{Flags: map[string][]string{}, Getenv: os.Getenv}
 	flags := []cli.Flag{&cli.StringFlag{
 		Name: "config", Usage: "a TOML `PATH`: a file, or a folder with swimd.toml and conf.d [$SWIMD_CONFIG]",
 		DefaultText: config.SystemDir + ", if present", TakesFile: true, Destination: &sources.Path,
@@ -25,6 +26,11 @@ func agentCommand() *cli.Command {
 	for _, s := range config.Settings() {
 		flags = append(flags, &cli.GenericFlag{Name: s.Flag, Usage: settingUsage(s), Value: settingFlag{s.Flag, sources.Flags}})
 	}
+	return sources, flags
+}
+
+func agentCommand() *cli.Command {
+	sources, flags := configFlags()
 	return &cli.Command{
 		Name:  "agent",
 		Usage: "run this host's member of the cluster",
@@ -35,7 +41,7 @@ func agentCommand() *cli.Command {
 			if c.Args().Present() {
 				return misuse("agent takes no arguments, and got %q: a seed goes after --join, and a file after --config", c.Args().First())
 			}
-			err := agent.Run(sources, version(), os.Stderr)
+			err := agent.Run(*sources, version(), os.Stderr)
 			switch {
 			case errors.As(err, new(config.UsageError)):
 				return misuse("%w", err)

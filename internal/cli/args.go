@@ -34,7 +34,9 @@ func flagsFirst(app *cli.App, args []string) []string {
 			if command = app.Command(word); command == nil {
 				return line
 			}
-		case command.Name == "run": // from here on, flags are those of the program to run
+		case len(arguments) == 0 && command.Command(word) != nil:
+			line, rest, command = append(line, word), rest[1:], command.Command(word)
+		case strings.HasPrefix(command.ArgsUsage, "-- COMMAND"): // from here on, flags are those of the program to run
 			arguments, rest = rest, nil
 		default:
 			arguments, rest = append(arguments, word), rest[1:]
@@ -51,6 +53,9 @@ func flagsFirst(app *cli.App, args []string) []string {
 func takesValue(app *cli.App, command *cli.Command, word string) bool {
 	if command == nil {
 		return slices.ContainsFunc(app.Commands, func(c *cli.Command) bool { return takesValue(app, c, word) })
+	}
+	if slices.ContainsFunc(command.Subcommands, func(c *cli.Command) bool { return takesValue(app, c, word) }) {
+		return true
 	}
 	return slices.ContainsFunc(command.Flags, func(f cli.Flag) bool {
 		valued, ok := f.(cli.DocGenerationFlag)

@@ -16,6 +16,8 @@ func TestFlagsMayStandAnywhere(t *testing.T) {
 		"--socket s members --json a":        "members --socket s --json -- a",
 		"drain --reason --json":              "drain --reason --json --",
 		"drain -- --json":                    "drain -- --json",
+		"keys --socket s use f --force":      "keys use --socket s --force -- f",
+		"watch --list tee --list":            "watch --list -- tee --list",
 		"members help":                       "members -- help",
 		"help members":                       "members --help --",
 		"members a -h":                       "members -h --",
@@ -64,10 +66,10 @@ func TestTheManualListsEveryCommandAndFlag(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, command := range newApp().Commands {
+	for _, command := range newApp().VisibleCommands() {
 		names := []string{"`" + command.Name}
 		for _, flag := range command.Flags {
-			if command.Name != "agent" { // its flags are in configuration.md
+			if command.Name != "agent" && command.Name != "validate" { // its flags are in configuration.md
 				names = append(names, "`--"+flag.Names()[0])
 			}
 		}

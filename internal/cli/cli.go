@@ -1,6 +1,6 @@
 // Package cli owns the command line: flags, tables, messages and exit statuses.
 //
-// Every command but agent reaches the agent through httpapi/client alone, so
+// Every command but agent and validate reaches the agent through httpapi/client alone, so
 // whatever a command can do, a program can do too.
 package cli
 
@@ -46,11 +46,12 @@ func newApp() *cli.App {
 		Version:     version(),
 		Commands: []*cli.Command{
 			agentCommand(), demoCommand(), keygenCommand(),
-			membersCommand(), servicesCommand(), eventsCommand(), statusCommand(),
-			registerCommand(), deregisterCommand(), runCommand(),
+			membersCommand(), servicesCommand(), eventsCommand(), statusCommand(), doctorCommand(),
+			registerCommand(), deregisterCommand(), runCommand(), watchCommand(),
 			tagsCommand(), drainCommand(),
 			joinCommand(), leaveCommand(), forgetCommand(),
-			versionCommand(),
+			keysCommand(), validateCommand(), reloadCommand(),
+			versionCommand(), completionCommand(), manpageCommand(),
 		},
 		Action:                    unknownCommand,
 		OnUsageError:              usageError,
@@ -58,7 +59,10 @@ func newApp() *cli.App {
 		DisableSliceFlagSeparator: true,                         // a comma in a tag is a comma
 		HideHelpCommand:           true,
 	}
-	for _, command := range app.Commands {
+	for _, command := range walk("", &cli.Command{Subcommands: app.Commands}) {
+		if len(command.Subcommands) > 0 && command.Action == nil {
+			command.Action = missingSubcommand
+		}
 		command.HideHelpCommand = true // or a service could not be called "help"
 		command.OnUsageError = usageError
 	}
@@ -71,6 +75,15 @@ func unknownCommand(c *cli.Context) error {
 	}
 	name := c.Args().First()
 	return misuse("there is no command %q. %s `swimd --help` lists them all", name, cli.SuggestCommand(c.App.Commands, name))
+}
+
+// missingSubcommand does not repeat the word that it found, which after `keys` may be a key.
+func missingSubcommand(c *cli.Context) error {
+	var names []string
+	for _, sub := range c.Command.VisibleCommands() {
+		names = append(names, sub.Name)
+	}
+	return misuse("`%s` takes one of %s", c.Command.HelpName, strings.Join(names, ", "))
 }
 
 // flagWording spells flags as the help does, where package flag has its own way.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
+	"github.com/swimd/swimd/internal/health"
 )
 
 func registerCommand() *cli.Command {
@@ -22,7 +23,7 @@ func registerCommand() *cli.Command {
 			"Example: swimd register web --port 8080 --check-http /healthz",
 		Flags: slices.Concat(
 			[]cli.Flag{&cli.StringFlag{Name: "service", Aliases: []string{"name"}, Usage: "the service's `NAME`", DefaultText: "the id"}},
-			registrationFlags("5s"),
+			registrationFlags(health.DefaultInterval.String()),
 			[]cli.Flag{switchFlag("hold", "stay running, and remove the instance on exit"), jsonFlag(), socketFlag()},
 		),
 		Before: func(c *cli.Context) error {

@@ -3,11 +3,13 @@ package cli
 import (
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/health"
 )
 
 // registrationFlags are those that register and run share. Interval is the default to show.
@@ -31,9 +33,9 @@ func registrationFlags(interval string) []cli.Flag {
 		&cli.StringFlag{Name: "check-unit", Usage: "healthy while this systemd `UNIT` is active"},
 		duration("check-ttl", "healthy for this `DURATION` after each heartbeat", "none"),
 		duration("interval", "the `DURATION` between checks", interval),
-		duration("timeout", "the `DURATION` after which a check has failed", "2s"),
-		number("rise", "`N` passes in a row make it healthy", "1"),
-		number("fall", "`N` failures in a row make it unhealthy", "2"),
+		duration("timeout", "the `DURATION` after which a check has failed", health.DefaultTimeout.String()),
+		number("rise", "`N` passes in a row make it healthy", strconv.Itoa(health.DefaultRise)),
+		number("fall", "`N` failures in a row make it unhealthy", strconv.Itoa(health.DefaultFall)),
 		duration("expire-after", "deregister it once unhealthy for this `DURATION`", "never"),
 		switchFlag("tls-skip-verify", "let an HTTPS check accept any certificate"),
 	}

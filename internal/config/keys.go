@@ -25,8 +25,12 @@ func (c *Config) Keyring() (ring *memberlist.Keyring, made bool, err error) {
 	return ring, true, err
 }
 
-// CheckKeyring returns the error that Keyring would, and makes nothing.
-func (c *Config) CheckKeyring() error {
+// CheckKeyring returns the error that Keyring would, and makes nothing. It passes
+// over the user's default key file: a unit that reads the same config has its own.
+func (c *Config) CheckKeyring(getenv func(string) string) error {
+	if dir, _ := userDataDir(getenv); c.KeyFile == Path(dir).join(keyFileName) {
+		return nil
+	}
 	_, err := c.readKeyring()
 	return err
 }

@@ -13,6 +13,7 @@ const (
 	// SocketName is the API socket's name in its folder.
 	SocketName = "api.sock"
 
+	keyFileName      = "keyring"
 	systemRuntimeDir = "/run/swimd"
 )
 
@@ -61,7 +62,7 @@ func (c *Config) fillPaths(getenv func(string) string) error {
 		c.DataDir = Path(dir)
 	}
 	if c.KeyFile == "" {
-		c.KeyFile = c.DataDir.join("keyring")
+		c.KeyFile = c.DataDir.join(keyFileName)
 	}
 	if runtime := systemdDir("RUNTIME_DIRECTORY"); c.Socket == "" && runtime != "" {
 		c.Socket = runtime.join(SocketName)

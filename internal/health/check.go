@@ -17,12 +17,15 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 )
 
+// The defaults of a check that samples.
 const (
-	defaultInterval = api.Duration(5 * time.Second)
-	defaultTimeout  = api.Duration(2 * time.Second)
-	defaultRise     = 1
-	defaultFall     = 2
+	DefaultInterval = api.Duration(5 * time.Second)
+	DefaultTimeout  = api.Duration(2 * time.Second)
+	DefaultRise     = 1
+	DefaultFall     = 2
+)
 
+const (
 	minDuration = api.Duration(10 * time.Millisecond)
 	maxTarget   = 2048
 )
@@ -45,8 +48,8 @@ func Normalize(c api.Check) (api.Check, error) {
 		c.Interval, c.Timeout, c.Rise, c.Fall = 0, 0, 0, 0
 		return c, nil
 	}
-	c.Interval, c.Timeout = cmp.Or(c.Interval, defaultInterval), cmp.Or(c.Timeout, defaultTimeout)
-	c.Rise, c.Fall = cmp.Or(c.Rise, defaultRise), cmp.Or(c.Fall, defaultFall)
+	c.Interval, c.Timeout = cmp.Or(c.Interval, DefaultInterval), cmp.Or(c.Timeout, DefaultTimeout)
+	c.Rise, c.Fall = cmp.Or(c.Rise, DefaultRise), cmp.Or(c.Fall, DefaultFall)
 	return c, nil
 }
 
