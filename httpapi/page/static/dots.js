@@ -1,0 +1,125 @@
+// Draws thousands of members on a canvas, as large as will fit, and finds the one under the pointer.
+
+import { fill, h } from './dom.js';
+import { printable } from './format.js';
+import { STATES, badge, sourceChip } from './marks.js';
+import { goTo } from './place.js';
+
+// In CSS pixels. Below the smallest cell, shapes could not be told apart, so the picture scrolls.
+const [LARGEST_CELL, SMALLEST_CELL] = [28, 7];
+const WANTED_HEIGHT = 270;
+const TITLE_HEIGHT = 24;
+const UNMATCHED_ALPHA = 0.18;
+
+export class Dots {
+  #canvas;
+  #layout = { cell: 1, columns: 1, bands: [] };
+
+  constructor(canvas, tip) {
+    this.#canvas = canvas;
+    canvas.addEventListener('pointermove', (event) => showTip(tip, this.#memberAt(event), event));
+    canvas.addEventListener('pointerleave', () => (tip.hidden = true));
+    canvas.addEventListener('click', (event) => this.#memberAt(event) && goTo({ member: this.#memberAt(event).name }));
+  }
+
+  draw(groups, cssWidth, matches, selected) {
+    // All that follows is in the screen's own pixels, so that marks are sharp.
+    const scale = devicePixelRatio;
+    const canvas = this.#canvas;
+    const width = Math.floor(cssWidth * scale);
+    this.#layout = arrange(groups, width, scale);
+    const { cell, columns, bands, height } = this.#layout;
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    canvas.style.height = `${height / scale}px`;
+
+    const pen = canvas.getContext('2d');
+    const colour = palette(canvas);
+    const sprites = new Map();
+    pen.clearRect(0, 0, width, height);
+    for (const band of bands) {
+      if (band.title) drawTitle(pen, band, colour, scale);
+      // A run of like members in a row is one fill with a pattern, which costs about as much as one mark.
+      for (const { start, length, state, matched } of runs(band.members, columns, matches)) {
+        if (!sprites.has(state)) sprites.set(state, pen.createPattern(sprite(state, cell, colour), 'repeat'));
+        pen.setTransform(1, 0, 0, 1, 0, band.top);
+        pen.globalAlpha = matched ? 1 : UNMATCHED_ALPHA;
+        pen.fillStyle = sprites.get(state);
+        pen.fillRect((start % columns) * cell, Math.floor(start / columns) * cell, length * cell, cell);
+      }
+      pen.globalAlpha = 1;
+      const i = band.members.findIndex((member) => member.name === selected);
+      Object.assign(pen, { strokeStyle: colour('text'), lineWidth: 2 * scale });
+      if (i >= 0) pen.strokeRect((i % columns) * cell - scale, Math.floor(i / columns) * cell - scale, cell + 2 * scale, cell + 2 * scale);
+      pen.resetTransform();
+    }
+  }
+
+  #memberAt({ offsetX, offsetY }) {
+    const { cell, columns, bands } = this.#layout;
+    const [x, y] = [offsetX * devicePixelRatio, offsetY * devicePixelRatio];
+    const band = bands.findLast(({ top }) => top <= y);
+    const column = Math.floor(x / cell);
+    return column < columns ? band?.members[Math.floor((y - band.top) / cell) * columns + column] : undefined;
+  }
+}
+
+// Picks the largest cell at which the groups, each a band, fit the wanted height.
+function arrange(groups, width, scale) {
+  for (let cell = Math.round(LARGEST_CELL * scale); ; cell--) {
+    const columns = Math.max(1, Math.floor(width / cell));
+    let height = 0;
+    const bands = groups.map((group) => {
+      const top = height + (group.title ? Math.round(TITLE_HEIGHT * scale) : 0);
+      height = top + Math.ceil(group.members.length / columns) * cell;
+      return { ...group, top };
+    });
+    if (height <= WANTED_HEIGHT * scale || cell <= SMALLEST_CELL * scale) return { cell, columns, bands, height };
+  }
+}
+
+function runs(members, columns, matches) {
+  const found = [];
+  members.forEach((member, start) => {
+    const [last, matched] = [found.at(-1), matches(member)];
+    if (start % columns > 0 && last.state === member.state && last.matched === matched) last.length++;
+    else found.push({ start, length: 1, state: member.state, matched });
+  });
+  return found;
+}
+
+// Well members are drawn smaller than the rest, so that one failure among thousands stands out.
+function sprite(state, cell, colour) {
+  const { shape, tone } = STATES[state];
+  const canvas = new OffscreenCanvas(cell, cell);
+  const pen = canvas.getContext('2d');
+  const size = cell * (tone === 'good' ? 0.8 : 0.95);
+  pen.setTransform(size / 12, 0, 0, size / 12, (cell - size) / 2, (cell - size) / 2);
+  pen.fillStyle = colour(tone === 'good' ? 'calm' : `${tone}-mark`);
+  pen.fill(new Path2D(shape));
+  return canvas;
+}
+
+function drawTitle(pen, { title, note, top }, colour, scale) {
+  const family = getComputedStyle(pen.canvas).fontFamily;
+  const text = `${printable(title).slice(0, 60)}  `;
+  Object.assign(pen, { font: `600 ${12 * scale}px ${family}`, fillStyle: colour('text') });
+  pen.fillText(text, 0, top - 5 * scale);
+  const x = pen.measureText(text).width;
+  Object.assign(pen, { font: `${12 * scale}px ${family}`, fillStyle: colour('faint') });
+  pen.fillText(note, x, top - 5 * scale);
+}
+
+// Looks colours up in theme.css, which registers them so that they come back resolved.
+function palette(element) {
+  const style = getComputedStyle(element);
+  return (name) => style.getPropertyValue(`--${name}`);
+}
+
+function showTip(tip, member, { target, clientX, clientY }) {
+  tip.hidden = !member;
+  target.classList.toggle('pointing', Boolean(member));
+  if (!member) return;
+  fill(tip, h('bdi', { class: 'name' }, member.name), badge(member.state), sourceChip(member));
+  tip.style.left = `${Math.max(0, Math.min(clientX + 12, document.documentElement.clientWidth - tip.offsetWidth - 8))}px`;
+  tip.style.top = `${clientY + 16}px`;
+}
