@@ -46,6 +46,9 @@ func (s *Server) getMember(w http.ResponseWriter, r *http.Request, _ query) erro
 
 func (s *Server) forgetMember(w http.ResponseWriter, r *http.Request, _ query) error {
 	name, synced := strings.ToLower(r.PathValue("name")), s.cfg.Catalog.IsSynced()
+	if m := s.cfg.Catalog.Member(name); m != nil && m.Source != "" {
+		return problem(http.StatusConflict, "%s is listed by the bridged pool %q, so only that pool can forget it: for Serf, run `serf force-leave` there", name, m.Source)
+	}
 	switch err := s.cfg.Agent.Forget(name); {
 	case errors.Is(err, swim.ErrUnknownMember):
 		return noMember(name, synced)

@@ -46,6 +46,9 @@ func (s *Server) labels(in *api.Instance) map[string]string {
 	set("id", in.ID)
 	set("member", in.Member)
 	set("protocol", in.Protocol)
+	if in.Source != "" {
+		set("source", in.Source)
+	}
 	set("healthy", strconv.FormatBool(in.Healthy))
 	set("tags", ","+strings.Join(in.Tags, ",")+",") // so that .*,v2,.* matches a tag in any place
 	// Sorted, so that of two keys with one label name the same always wins.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/swimd/swimd/dnsapi"
 	"github.com/swimd/swimd/httpapi"
+	"github.com/swimd/swimd/internal/bridge"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/config"
 	"github.com/swimd/swimd/internal/gossip"
@@ -57,6 +58,7 @@ type agent struct {
 	listeners listeners
 	catalog   *catalog.Catalog
 	registry  *registry.Registry
+	bridges   bridge.Set
 	dns       *dnsapi.Server
 	http      *httpapi.Server
 	tls       certificate
@@ -119,6 +121,7 @@ func (a *agent) serve(ctx context.Context) <-chan error {
 	go a.news.log(ctx, a.log)
 	go systemd.Watchdog(ctx, a.Turn)
 	a.registry.Start(a.Driver)
+	a.startBridges()
 	select {
 	case <-a.Synced(): // a saved catalog is whole from the first answer on
 		a.catalog.MarkSynced()
@@ -186,6 +189,9 @@ func (a *agent) untilReady() time.Duration { return readyWait - time.Since(a.sta
 
 // stop freezes the registry first, so that the streams which close later withdraw nothing.
 func (a *agent) stop(farewell swim.Status) {
+	if farewell == swim.Restarting {
+		a.bridges.Leave(true) // before the notice, or it would use up the time that peers wait
+	}
 	if farewell == swim.Restarting && systemd.CanHold() {
 		// From here on, callers wait in systemd's sockets for the next run.
 		a.listeners.closeAPI()
@@ -204,6 +210,9 @@ func (a *agent) stop(farewell swim.Status) {
 	ctx, cancel := context.WithTimeout(context.Background(), requestGrace)
 	defer cancel()
 	a.http.Shutdown(ctx)
+	if farewell != swim.Restarting {
+		a.bridges.Leave(false)
+	}
 	a.stopDNS()
 	a.release()
 }
@@ -214,6 +223,7 @@ func (a *agent) release() {
 	if a.Driver != nil {
 		a.Close()
 	}
+	a.bridges.Close()
 	a.listeners.close()
 	if a.store != nil {
 		a.store.Close()

@@ -46,6 +46,9 @@ func (a *agent) open(stops <-chan os.Signal) (err error) {
 	if err = a.listeners.openSocket(a.cfg); err != nil {
 		return err
 	}
+	if err = a.openBridges(); err != nil {
+		return err
+	}
 	if err = a.assemble(); err != nil {
 		return err
 	}
@@ -97,7 +100,7 @@ func (a *agent) listenForGossip(keyring *memberlist.Keyring) error {
 		Name: a.cfg.Name, Cluster: a.cfg.Cluster, Keyring: keyring,
 		Bind: a.cfg.Bind.Addr, Advertise: a.cfg.Advertise, Seeds: a.cfg.Join,
 		Timing: a.cfg.Timing(), MaxDatagram: a.cfg.MaxDatagram,
-		Entries: a.registry.Entries(), OnChange: a.onChange, Log: a.log,
+		Entries: append(a.registry.Entries(), a.bridges.Entries()...), OnChange: a.onChange, Log: a.log,
 		Saved: saved, Save: func(state []byte) error { return a.store.SaveGossip(identity, state) },
 	}
 	a.Driver, err = gossip.Listen(cfg)

@@ -49,8 +49,9 @@ func Validate(sources config.Sources) error {
 	if err != nil {
 		return err
 	}
-	_, err = loadCertificate(cfg)
-	return cmp.Or(err, cfg.CheckKeyring(sources.Getenv))
+	_, certificateErr := loadCertificate(cfg)
+	_, poolErr := cfg.Pools()
+	return cmp.Or(certificateErr, poolErr, cfg.CheckKeyring(sources.Getenv))
 }
 
 // applyConfig returns the keys whose change has to wait for a restart.
@@ -63,10 +64,15 @@ func (a *agent) applyConfig() (waiting []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	pools, err := next.Pools()
+	if err != nil {
+		return nil, err
+	}
 	// The registry is the last that can refuse: DNS checks only the domain, which stays.
 	if err := a.keys.Ring.Reload(func() error { return a.registry.Reload(declared(next)) }); err != nil {
 		return nil, err
 	}
+	a.bridges.SetKeys(pools)
 	a.level.Set(next.LogLevel.Level())
 	a.SetSeeds(next.Join)
 	a.http.SetAccess(a.access(next))

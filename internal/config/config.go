@@ -52,6 +52,7 @@ type Config struct {
 
 	Timers   Timers    `toml:"timing"`
 	Services []Service `toml:"service" live:"true"`
+	Bridges  []Bridge  `toml:"bridge"`
 }
 
 // Service is a [[service]] table.

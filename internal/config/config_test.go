@@ -257,7 +257,7 @@ func TestTheKeyFile(t *testing.T) {
 
 func TestTheManualHasEveryKeyAndItsExamplesLoad(t *testing.T) {
 	var manual string
-	for _, page := range []string{"configuration.md", "services.md"} {
+	for _, page := range []string{"configuration.md", "services.md", "bridge.md"} {
 		text, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
 		if err != nil {
 			t.Fatal(err)

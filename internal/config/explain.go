@@ -14,6 +14,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 	"github.com/xrash/smetrics"
+
+	"github.com/swimd/swimd/internal/bridge"
 )
 
 // explain turns a decoder's error into one line about the file, free of Go's type names.
@@ -30,7 +32,7 @@ func explain(path string, text []byte, err error) error {
 		message = unknownKey(key, known)
 	case r >= utf8.RuneSelf && r != utf8.RuneError: // the decoder names only its first byte
 		message = fmt.Sprintf("unexpected character %#U; if this was pasted, retype its spaces and quotes", r)
-	case strings.HasPrefix(key, "tags.") && strings.HasPrefix(message, "cannot "):
+	case (strings.HasPrefix(key, "tags.") || strings.HasPrefix(key, "bridge.service.match.")) && strings.HasPrefix(message, "cannot "):
 		message = fmt.Sprintf("%q must be text in quotes; a tag's key needs quotes too if it holds a dot", key)
 	case known[key] != nil && strings.HasPrefix(message, "cannot "):
 		message = key + " must be " + describe(known[key])
@@ -100,6 +102,10 @@ func describe(t reflect.Type) string {
 		return describe(t.Elem())
 	case t == reflect.TypeFor[[]Service]():
 		return "written [[service]], once for each instance"
+	case t == reflect.TypeFor[[]Bridge]():
+		return "written [[bridge]], once for each pool"
+	case t == reflect.TypeFor[[]bridge.Rule]():
+		return "written [[bridge.service]], once for each rule"
 	case t.Kind() == reflect.Slice:
 		return `a list of text, such as ["a", "b"]`
 	case t.Kind() == reflect.String, reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):

@@ -58,25 +58,28 @@ func tomlFiles(dir string) ([]string, error) {
 	return files, nil
 }
 
-// readFile lays a file over c. Tags and services add up; any other key replaces.
+// readFile lays a file over c. Tags, services and bridges add up; any other key replaces.
 func (c *Config) readFile(path string) error {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the config: %w", err)
 	}
-	tags, services := c.Tags, c.Services
-	c.Tags, c.Services = nil, nil
+	tags, services, bridges := c.Tags, c.Services, c.Bridges
+	c.Tags, c.Services, c.Bridges = nil, nil, nil
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(c); err != nil {
 		return explain(path, text, err)
 	}
 	maps.Copy(tags, c.Tags)
-	c.Tags, c.Services = tags, append(services, c.Services...)
+	c.Tags, c.Services, c.Bridges = tags, append(services, c.Services...), append(bridges, c.Bridges...)
 
 	if key, err := c.checkEach(); err != nil {
 		return fmt.Errorf("%s: %s: %w", locate(path, text, key, 0), key, err)
 	}
 	if i, err := checkServices(c.Services); err != nil {
 		return fmt.Errorf("%s: %w", locate(path, text, "service", i-len(services)), err)
+	}
+	if i, err := checkBridges(c.Bridges); err != nil {
+		return fmt.Errorf("%s: %w", locate(path, text, "bridge", i-len(bridges)), err)
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	c.anchorPaths(dir)

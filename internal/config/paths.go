@@ -77,7 +77,11 @@ func (p Path) join(name string) Path { return Path(filepath.Join(string(p), name
 
 // anchorPaths makes relative paths start from dir, which is absolute.
 func (c *Config) anchorPaths(dir string) {
-	for _, p := range []*Path{&c.KeyFile, &c.DataDir, &c.Socket, &c.TLSCert, &c.TLSKey} {
+	paths := []*Path{&c.KeyFile, &c.DataDir, &c.Socket, &c.TLSCert, &c.TLSKey}
+	for i := range c.Bridges {
+		paths = append(paths, &c.Bridges[i].KeyFile)
+	}
+	for _, p := range paths {
 		if *p != "" && !filepath.IsAbs(string(*p)) {
 			*p = Path(dir).join(string(*p))
 		}

@@ -1,0 +1,24 @@
+package agent
+
+import (
+	"context"
+
+	"github.com/swimd/swimd/internal/bridge"
+)
+
+func (a *agent) openBridges() error {
+	pools, err := a.cfg.Pools()
+	if err != nil {
+		return err
+	}
+	return a.bridges.Open(bridge.Config{
+		Agent: a.cfg.Name, Pools: pools, Timing: a.cfg.Timing(), Store: a.store, DataDir: string(a.cfg.DataDir), Log: a.log,
+	})
+}
+
+func (a *agent) startBridges() { a.bridges.Start(a.Driver.Write, a.publishUserEvent) }
+
+func (a *agent) publishUserEvent(_ context.Context, pool string, event bridge.Event) error {
+	a.log.Info("user event", "bridge", pool, "name", event.Name)
+	return nil
+}
