@@ -21,6 +21,9 @@ const (
 	ServiceUp      ItemType = "service.up"      // an instance entered the answers
 	ServiceDown    ItemType = "service.down"    // it left them; Instance.Reason says why
 	ServiceUpdated ItemType = "service.updated" // it changed, and is still healthy
+
+	Event ItemType = "event" // a published event
+	Gap   ItemType = "gap"   // published events that the stream cannot have
 )
 
 // Item is one line of the feed.
@@ -40,4 +43,14 @@ type Item struct {
 	// instances. Each is nil only if it was not asked for.
 	Members   []*Member   `json:"members,omitzero"`
 	Instances []*Instance `json:"instances,omitzero"`
+
+	// ID, Topic, Seq and Content are a published event's. Seq counts the events of one run of its origin.
+	ID    string `json:"id,omitempty"`
+	Topic string `json:"topic,omitempty"`
+	Seq   uint64 `json:"seq,omitempty"`
+	Content
+
+	// Reason and Missed are a gap's. Missed is empty where the events are not known.
+	Reason GapReason `json:"reason,omitempty"`
+	Missed []Missed  `json:"missed,omitempty"`
 }

@@ -1,13 +1,12 @@
-// Package feed owns the stream of changes to members and services: a bounded
-// ring of recent items, and subscriptions that pull from it by cursor.
+// Package feed owns what subscribers pull by cursor: changes to members and
+// services from a bounded ring (Feed), and published events from the log (Events).
 //
-// It knows nothing of HTTP, starts no goroutine, and never makes the catalog's
-// writer wait for a reader.
+// It knows nothing of HTTP, keeps no goroutine, and never makes the writer of
+// the catalog or the log wait for a reader.
 package feed
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"strconv"
 	"strings"
 	"sync"
@@ -107,7 +106,7 @@ type entry struct {
 }
 
 func (e *entry) json() []byte {
-	e.once.Do(func() { e.encoded, _ = json.Marshal(&e.item) }) // an Item has no field that can fail
+	e.once.Do(func() { e.encoded = encode(&e.item) })
 	return e.encoded
 }
 

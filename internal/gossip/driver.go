@@ -13,6 +13,8 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
+	"github.com/swimd/swimd/disseminate"
+	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/node"
 	"github.com/swimd/swimd/internal/transport"
 	"github.com/swimd/swimd/internal/wire"
@@ -43,6 +45,9 @@ type Config struct {
 	Saved []byte
 	// Save stores durably. It is called rarely, and never from the protocol's goroutine.
 	Save func([]byte) error
+	// EventLog holds the published events. The caller closes it, after the driver.
+	EventLog  *eventlog.Log
+	Retention disseminate.Retention
 	// OnChange is called from the protocol's goroutine, in order, for this member's
 	// own record too (first from Listen). It must not block or keep the slice.
 	OnChange func([]swim.Change)
@@ -67,8 +72,10 @@ type Driver struct {
 	transport *transport.Transport
 	epoch     time.Time
 	inbox     chan func()
-	rejects   rejects
-	saver     saver
+	// bulk has the inputs about published events. The inbox and the timers go before each of them.
+	bulk    chan func()
+	rejects rejects
+	saver   saver
 
 	// mu orders Run against Close, and is held by whoever uses the node before Run does.
 	mu      sync.Mutex
@@ -79,12 +86,13 @@ type Driver struct {
 	closing sync.Once
 
 	// The rest belongs to the protocol's goroutine.
-	node     *node.Node
-	changes  []swim.Change
-	seeds    seeds
-	isSynced bool
-	departed chan struct{} // closed once a departure has been acknowledged
-	err      error
+	node       *node.Node
+	changes    []swim.Change
+	seeds      seeds
+	isSynced   bool
+	logFailing bool
+	departed   chan struct{} // closed once a departure has been acknowledged
+	err        error
 }
 
 // Listen binds the gossip sockets.
@@ -104,16 +112,23 @@ func Listen(config Config) (*Driver, error) {
 	}
 	d := &Driver{
 		config: config, addr: addr, transport: t, epoch: time.Now(),
-		inbox: make(chan func(), inboxSize),
-		quit:  make(chan struct{}), done: make(chan struct{}), synced: make(chan struct{}),
+		inbox: make(chan func(), inboxSize), bulk: make(chan func(), bulkSize),
+		quit: make(chan struct{}), done: make(chan struct{}), synced: make(chan struct{}),
 		seeds: seeds{names: config.Seeds},
+	}
+	var recovered disseminate.Recovered
+	if config.EventLog != nil { // TEMP
+		recovered = config.EventLog.Recovered()
+	}
+	if stamp := recovered.Lamport(); stamp > memory.Lamport {
+		memory.Lamport = stamp + lamportReserve // a burst of events outran the saves
 	}
 	d.node = node.New(0, node.Config{
 		Config: swim.Config{
 			Name: config.Name, Addr: addr, Entries: config.Entries, Timing: config.Timing,
 			MaxPayload: wire.MaxPayload(config.MaxDatagram), Rand: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		},
-		Memory: memory,
+		Memory: memory, Events: disseminate.EventConfig{Retention: config.Retention, Recovered: recovered},
 	}, effects{d})
 	d.config.Saved, d.config.Entries = nil, nil
 	d.publish()
@@ -145,13 +160,14 @@ func (d *Driver) loop() {
 			return
 		case input := <-d.inbox:
 			input()
+		case input := <-d.bulk:
+			d.drainInbox()
+			input()
 		case <-timer.C:
 			wakeAt = -1
 		}
 		// What has already arrived goes before any timer, so a late ack is never taken for silence.
-		for range len(d.inbox) {
-			(<-d.inbox)()
-		}
+		d.drainInbox()
 		if now := d.now(); now >= d.node.Deadline() {
 			d.node.Tick(now)
 		}
@@ -165,6 +181,12 @@ func (d *Driver) loop() {
 			wakeAt = deadline
 			timer.Reset(deadline - d.now())
 		}
+	}
+}
+
+func (d *Driver) drainInbox() {
+	for range len(d.inbox) {
+		(<-d.inbox)()
 	}
 }
 

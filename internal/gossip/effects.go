@@ -45,6 +45,10 @@ func (e effects) NameTaken(holder netip.AddrPort) {
 type network struct{ *Driver }
 
 func (n network) Packet(from swim.Route, p *node.Packet) {
+	if p.OnlyEvents() {
+		n.receiveEvents(from, p)
+		return
+	}
 	n.post(func() { n.node.Receive(n.now(), from, p) })
 }
 

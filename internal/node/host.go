@@ -2,13 +2,14 @@ package node
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/swim"
 )
 
-// host is the node as its parts see it: a swim.Host and a disseminate.Network.
+// host is the node as its parts see it: a swim.Host, a disseminate.Network and a disseminate.EventHost.
 type host struct{ *Node }
 
 func (n *Node) packet() *Packet {
@@ -36,7 +37,7 @@ func (h host) Send(to swim.Route, m swim.Message) {
 }
 
 func (n *Node) load(p *Packet, piggyback bool) {
-	p.Digest = new(n.table.Digest())
+	p.Digest, p.EventDigest = new(n.table.Digest()), n.events.Digest()
 	if piggyback {
 		p.Piggyback = n.piggyback.Take(n.now)
 	}
@@ -57,10 +58,26 @@ func (h host) Spread(to swim.Route, m disseminate.Message) {
 	h.driver.Send(to, p)
 }
 
+func (h host) Carry(to swim.Route, m disseminate.EventMessage) {
+	p := h.packet()
+	p.Events = m
+	h.driver.Send(to, p)
+}
+
+func (h host) KnowsPeers() bool {
+	self := h.table.Self()
+	// Before its first sync a member may know its cluster only by the addresses that it saved.
+	return slices.ContainsFunc(h.table.All(), func(m *swim.Member) bool { return m != self && m.State.Status <= swim.Failed }) ||
+		!h.join.synced && len(h.detector.Contacts()) > 0
+}
+
 func (h host) Changed(change swim.Change) {
 	// Before there is a queue, or while loading a table that everyone else has, nothing is news.
 	if h.piggyback != nil && !h.join.loading {
 		h.piggyback.Add(change)
+	}
+	if old, m := change.Old, change.New; old != nil && old.State.Status == swim.Failed && m.State.Status.Live() && old.Run == m.Run {
+		h.events.Returned(m.ID)
 	}
 	h.driver.Changed(change)
 }
@@ -81,6 +98,8 @@ func (h host) Greeted(addr netip.AddrPort, outcome swim.Outcome) {
 func (h host) Route(addr netip.AddrPort, size int) swim.Route { return h.detector.Route(addr, size) }
 func (h host) Timeout() time.Duration                         { return h.detector.Timeout() }
 func (h host) Stamp() uint64                                  { return h.clock.Tick() }
+func (h host) WriteLog(w *disseminate.Write)                  { h.driver.WriteLog(w) }
+func (h host) ReadLog(q *disseminate.Query)                   { h.driver.ReadLog(q) }
 func (h host) Missed()                                        { h.repair.Missed() }
 func (h host) Watch(addr netip.AddrPort)                      { h.driver.Watch(addr) }
 func (h host) HangUp(addr netip.AddrPort)                     { h.driver.HangUp(addr) }

@@ -25,6 +25,7 @@ const (
 // Driver carries out a node's effects. No method may block, or call back into
 // the node. Those that swim.Host has too mean the same as there.
 type Driver interface {
+	disseminate.Disk
 	Send(to swim.Route, p *Packet)
 	Knock(addr netip.AddrPort, p *Packet, timeout time.Duration)
 	Watch(addr netip.AddrPort)
@@ -42,6 +43,7 @@ type Config struct {
 	swim.Config
 	// Memory is what the previous run left. It fills in Generation and Contacts.
 	Memory Memory
+	Events disseminate.EventConfig
 	// PiggybackOnly switches off push and repair, so that tests can show that infection alone converges.
 	PiggybackOnly bool
 }
@@ -59,6 +61,7 @@ type Node struct {
 	pusher        *disseminate.Pusher
 	repair        *disseminate.Repair
 	syncer        *disseminate.Syncer
+	events        *disseminate.Events
 	join          join
 	// answering is the packet being received, and spared says that its digest was ours.
 	answering *Packet
@@ -72,7 +75,7 @@ func New(now swim.Time, cfg Config, driver Driver) *Node {
 		period:        cfg.Timing.ProbePeriod,
 		piggybackOnly: cfg.PiggybackOnly,
 		now:           now,
-		clock:         disseminate.Clock(cfg.Memory.Lamport),
+		clock:         disseminate.Clock(max(cfg.Memory.Lamport, cfg.Events.Recovered.Lamport())),
 		repair:        disseminate.NewRepair(cfg.Timing.ProbePeriod),
 		join:          join{due: swim.Never},
 	}
@@ -82,6 +85,7 @@ func New(now swim.Time, cfg Config, driver Driver) *Node {
 	n.piggyback = disseminate.NewPiggyback(n.table, cfg.MaxPayload)
 	n.pusher = disseminate.NewPusher(n.table, host{n}, cfg.MaxPayload)
 	n.syncer = disseminate.NewSyncer(n.table, host{n}, cfg.MaxPayload)
+	n.events = disseminate.NewEvents(now, cfg.Events, cfg.Config, n.table, &n.clock, host{n})
 	if len(cfg.Memory.Members) > 0 {
 		n.restore(cfg.Memory.Members)
 	}
@@ -97,20 +101,30 @@ func (n *Node) Detector() *swim.Detector { return n.detector }
 // Lamport returns the time on the Lamport clock.
 func (n *Node) Lamport() uint64 { return uint64(n.clock) }
 
-// Unacknowledged counts the pushed updates that have not reached their next hop yet.
-func (n *Node) Unacknowledged() int { return n.pusher.Pending() }
+// EventCounts returns the account of this run's published events.
+func (n *Node) EventCounts() disseminate.EventCounts { return n.events.Counts() }
+
+// Unacknowledged is 0 once every pushed update and event has reached its next hop.
+func (n *Node) Unacknowledged() int { return n.pusher.Pending() + n.events.Unacknowledged() }
 
 // Deadline returns the time of the next Tick. Any input may change it.
 func (n *Node) Deadline() swim.Time {
-	return min(n.detector.Deadline(), n.pusher.Deadline(), n.join.due)
+	return min(n.detector.Deadline(), n.pusher.Deadline(), n.events.Deadline(), n.join.due)
 }
 
 // Do gives the detector an input, such as a local change or the outcome of a dial.
 func (n *Node) Do(now swim.Time, input func(*swim.Detector)) {
 	n.now = now
 	n.detector.Advance(now)
+	n.events.Advance(now)
 	input(n.detector)
 	n.pusher.Flush(now)
+	n.events.Flush()
+}
+
+// DoEvents gives the published events an input, such as a publication or the end of a write.
+func (n *Node) DoEvents(now swim.Time, input func(*disseminate.Events)) {
+	n.Do(now, func(*swim.Detector) { input(n.events) })
 }
 
 // Tick runs the timers that are due.

@@ -14,13 +14,17 @@ type Packet struct {
 	Lamport uint64 `cbor:"5,keyasint,omitempty"`
 	Detection
 	Dissemination
+	Events
 }
 
 // The parts of a packet, which share one set of field numbers on the wire.
 type (
 	Detection     = swim.Message
 	Dissemination = disseminate.Message
+	Events        = disseminate.EventMessage
 )
 
 // Valid reports whether a decoded packet is safe to receive.
-func (p *Packet) Valid() bool { return p.Detection.Valid() && p.Dissemination.Valid() }
+func (p *Packet) Valid() bool {
+	return p.Detection.Valid() && p.Dissemination.Valid() && p.Events.Valid()
+}

@@ -20,11 +20,19 @@ func (n *Node) Receive(now swim.Time, route swim.Route, p *Packet) {
 	}
 	n.Do(now, func(d *swim.Detector) {
 		a := arrival{Node: n, from: swim.Sender{ID: p.From, Nonce: p.Nonce, Route: route}}
+		if p.OnlyEvents() {
+			// A member that is departing still hears the acks that let it go.
+			if d.Admitted() || p.Shipped != 0 {
+				n.events.Receive(a.from, &p.Events)
+			}
+			return
+		}
 		n.clock.Witness(p.Lamport)
 		a.learn(swim.Hearsay, p.About...)
 		a.learn(swim.Hearsay, p.Piggyback...)
 		if p.Digest != nil && d.Admitted() {
 			a.compare(*p.Digest)
+			n.events.Compare(p.From, p.EventDigest)
 		}
 		n.answering = p
 		d.Receive(a.from, &p.Detection)

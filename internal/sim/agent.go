@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/internal/node"
 	"github.com/swimd/swimd/internal/wire"
 	"github.com/swimd/swimd/swim"
@@ -22,6 +23,8 @@ type agent struct {
 	pausedUntil swim.Time
 	backlog     []func()
 	departing   bool
+	// unsynced is the write that the disk is busy with.
+	unsynced *disseminate.Write
 
 	streams []*stream
 	watched netip.AddrPort
@@ -75,7 +78,7 @@ func (a *agent) resume() {
 
 func (a *agent) save() {
 	c := a.host.cluster
-	a.host.Disk = Disk{Memory: a.node.Memory(c.now), SavedAt: c.now}
+	a.host.Disk.Memory, a.host.Disk.SavedAt = a.node.Memory(c.now), c.now
 }
 
 func (a *agent) exit() {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -25,6 +26,9 @@ type Config struct {
 	Timing swim.Timing
 	// PiggybackOnly switches off push and repair.
 	PiggybackOnly bool
+	// Retention and NoHoldBack are as in disseminate.EventConfig.
+	Retention  disseminate.Retention
+	NoHoldBack bool
 	// Decode hands each receiver its own decoded copy of a packet. Without it
 	// members share records, which is what lets thousands fit in memory.
 	Decode bool
@@ -38,6 +42,8 @@ type Cluster struct {
 	Rand *rand.Rand
 	// OnChange, if set, sees each change in each member's table. It must not change the cluster.
 	OnChange func(observer *Host, change swim.Change)
+	// OnDeliver, if set, sees each record as it becomes durable in a host's event log. It must not change the cluster.
+	OnDeliver func(observer *Host, record *disseminate.Record)
 
 	config  Config
 	now     swim.Time

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/internal/node"
 	"github.com/swimd/swimd/internal/wire"
 	"github.com/swimd/swimd/swim"
@@ -23,6 +24,10 @@ type Host struct {
 	Advertise netip.AddrPort
 	// Disk is the data folder. It may be wiped, or copied to another host.
 	Disk Disk
+
+	// DiskDelay, if set, is how long each read and write of the event log takes. With DiskFull, writes then fail.
+	DiskDelay time.Duration
+	DiskFull  bool
 
 	// BytesSent counts all that the host has put on the wire, headers included.
 	BytesSent int
@@ -42,6 +47,7 @@ type Host struct {
 type Disk struct {
 	Memory  node.Memory
 	SavedAt swim.Time
+	Events  EventLog
 }
 
 // Node returns the running agent's node, or nil.
@@ -68,6 +74,7 @@ func (h *Host) Start(seeds ...netip.AddrPort) {
 			Rand:       rand.New(rand.NewPCG(c.Rand.Uint64(), 0)),
 		},
 		Memory:        h.Disk.Memory.After(c.now-h.Disk.SavedAt, c.config.Timing),
+		Events:        disseminate.EventConfig{Retention: c.config.Retention, Recovered: h.Disk.Events.recover(c.now), NoHoldBack: c.config.NoHoldBack},
 		PiggybackOnly: c.config.PiggybackOnly,
 	}
 	if h.Advertise.IsValid() {
@@ -86,6 +93,7 @@ func (h *Host) Write(entries ...swim.Entry) { h.Do(func(d *swim.Detector) { d.Wr
 // Kill ends the agent as SIGKILL would: the kernel closes its streams and refuses new ones.
 func (h *Host) Kill() {
 	if a := h.agent; a != nil {
+		a.crash()
 		h.agent = nil
 		for _, s := range slices.Clone(a.streams) {
 			s.close(a)
@@ -94,7 +102,12 @@ func (h *Host) Kill() {
 }
 
 // PowerOff silences the host until the next Start.
-func (h *Host) PowerOff() { h.agent, h.off = nil, true }
+func (h *Host) PowerOff() {
+	if h.agent != nil {
+		h.agent.crash()
+	}
+	h.agent, h.off = nil, true
+}
 
 // Pause stops the agent for a time, as SIGSTOP would. The kernel goes on accepting connections.
 func (h *Host) Pause(d time.Duration) {

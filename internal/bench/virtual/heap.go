@@ -14,6 +14,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/miekg/dns"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/dnsapi"
 	"github.com/swimd/swimd/internal/bench/membership"
 	"github.com/swimd/swimd/internal/catalog"
@@ -103,7 +104,7 @@ func lookUpAll(server *dnsapi.Server, members, services int) {
 	}
 }
 
-// unplugged is a node.Driver with a catalog and no network.
+// unplugged is a node.Driver with a catalog and no network or disk.
 type unplugged struct{ catalog *catalog.Catalog }
 
 func (u unplugged) Changed(change swim.Change)                      { u.catalog.Apply([]swim.Change{change}) }
@@ -113,5 +114,7 @@ func (unplugged) Watch(netip.AddrPort)                              {}
 func (unplugged) HangUp(netip.AddrPort)                             {}
 func (unplugged) ResolveSeeds()                                     {}
 func (unplugged) Greeted(netip.AddrPort, swim.Outcome)              {}
+func (unplugged) WriteLog(*disseminate.Write)                       {}
+func (unplugged) ReadLog(*disseminate.Query)                        {}
 func (unplugged) Synced()                                           {}
 func (unplugged) NameTaken(netip.AddrPort)                          {}

@@ -1,0 +1,155 @@
+package eventlog
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/swimd/swimd/disseminate"
+)
+
+// writer is the state of writing. A run appends only to segments that it began.
+type writer struct {
+	mu      sync.Mutex // held while writing
+	history History
+	serial  uint64
+	file    *os.File
+	// undo takes back a failed write. Until it has, nothing more is written.
+	undo   func() error
+	closed bool
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Write carries out one step and waits for the disk. It returns the size of the last segment.
+func (l *Log) Write(w *disseminate.Write) (int64, error) {
+	l.writer.mu.Lock()
+	defer l.writer.mu.Unlock()
+	if l.writer.closed {
+		return 0, fs.ErrClosed
+	}
+	l.drop(w.Drop)
+	segments, end := l.snapshot()
+	segments = slices.Clone(segments)
+	entries := make([]Entry, len(w.Records))
+	buf, now := buffers.Get().(*bytes.Buffer), time.Now()
+	defer buffers.Put(buf)
+	buf.Reset()
+	if w.Start != nil {
+		l.writer.serial++
+		segments = append(segments, segment{path: filepath.Join(l.dir, segmentName(l.writer.serial)), history: l.writer.history, first: end})
+		appendFrame(buf, end, now, &head{l.writer.history, w.Start})
+	}
+	for i, r := range w.Records {
+		entries[i] = Entry{r, end, now}
+		appendFrame(buf, end, now, r)
+		end += r.Len()
+	}
+	last := &segments[len(segments)-1]
+	err := l.writer.extend(last, buf.Bytes())
+
+	l.mu.Lock()
+	if l.writeErr = err; err == nil {
+		l.segments, l.end = segments, end
+	}
+	observer := l.observer
+	l.mu.Unlock()
+	if err == nil && observer != nil && len(entries) > 0 {
+		observer(entries)
+	}
+	return last.Bytes(), err
+}
+
+// drop needs no sync: a segment that comes back after a crash is dropped again.
+func (l *Log) drop(count int) {
+	l.mu.Lock()
+	dropped := l.segments[:count]
+	l.segments = l.segments[count:]
+	l.mu.Unlock()
+	for _, s := range dropped {
+		_ = os.Remove(s.path) // as is one that cannot be removed now
+	}
+}
+
+// extend appends to a segment durably, or leaves it as it was.
+func (w *writer) extend(s *segment, data []byte) (err error) {
+	if err := w.tidy(); err != nil || len(data) == 0 {
+		return err
+	}
+	if size := s.size; size == 0 {
+		w.undo, err = func() error { return remove(s.path) }, w.begin(s.path, data)
+	} else {
+		w.undo, err = func() error { return w.file.Truncate(size) }, writeAt(w.file, data, size)
+	}
+	if err != nil {
+		_ = w.tidy() // the next write tries again
+		return err
+	}
+	w.undo, s.size = nil, s.size+int64(len(data))
+	return nil
+}
+
+func (w *writer) tidy() error {
+	if w.undo == nil {
+		return nil
+	}
+	err := w.undo()
+	if err == nil {
+		w.undo = nil
+	}
+	return err
+}
+
+func (w *writer) begin(path string, data []byte) error {
+	dir := filepath.Dir(path)
+	if w.file == nil {
+		if err := cmp.Or(os.MkdirAll(dir, 0o700), syncDir(filepath.Dir(dir))); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = cmp.Or(writeAt(file, data, 0), syncDir(dir)); err == nil {
+		file, w.file = w.file, file
+	}
+	file.Close()
+	return err
+}
+
+func writeAt(file *os.File, data []byte, offset int64) error {
+	if _, err := file.WriteAt(data, offset); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+func remove(path string) error {
+	if _, err := os.Lstat(path); err != nil {
+		return nil //nolint:nilerr // it was never made
+	}
+	return os.Remove(path)
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// Close waits for a write under way, and refuses later ones.
+func (l *Log) Close() {
+	l.writer.mu.Lock()
+	defer l.writer.mu.Unlock()
+	l.writer.closed = true
+	l.writer.file.Close()
+}

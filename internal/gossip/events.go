@@ -1,0 +1,110 @@
+package gossip
+
+import (
+	"errors"
+	"time"
+
+	"github.com/swimd/swimd/disseminate"
+	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/eventlog"
+	"github.com/swimd/swimd/internal/node"
+	"github.com/swimd/swimd/swim"
+)
+
+// bulkSize is how many inputs about published events may wait for the protocol's goroutine.
+const bulkSize = 64
+
+// ErrUnsettled is the end of a publish whose write neither finished nor failed.
+var ErrUnsettled = errors.New("the agent is stopping or its disk is stuck, so the events may or may not be published: retry with the same idempotency key")
+
+// Publish publishes a batch, and waits for the outcome. Done is not the caller's to set.
+func (d *Driver) Publish(p disseminate.Publication) (disseminate.Receipt, error) {
+	type outcome struct {
+		receipt disseminate.Receipt
+		err     error
+	}
+	ended := make(chan outcome, 1)
+	p.Done = func(receipt disseminate.Receipt, err error) { ended <- outcome{receipt, err} }
+	d.postEvents(func(e *disseminate.Events) { e.Publish(&p) })
+	stuck := time.NewTimer(disseminate.Patience + 2*time.Second)
+	defer stuck.Stop()
+	select {
+	case o := <-ended:
+		return o.receipt, o.err
+	case <-stuck.C:
+	case <-d.done:
+	}
+	return disseminate.Receipt{}, ErrUnsettled
+}
+
+// PublishLocal puts an event from outside the cluster in this agent's own log, and sends it to no member.
+func (d *Driver) PublishLocal(origin, topic string, payload []byte) error {
+	if err := api.CheckTopic(topic); err != nil {
+		return err
+	}
+	_, err := d.Publish(disseminate.Publication{Foreign: origin, Topic: topic, Count: 1, Body: eventlog.Pack([]eventlog.Event{{Payload: payload}})})
+	return err
+}
+
+// EventCounts returns the account of this run's published events.
+func (d *Driver) EventCounts() (counts disseminate.EventCounts) {
+	d.call(func() { counts = d.node.EventCounts() })
+	return counts
+}
+
+// postBulk is post for an input that waits while there is any other.
+func (d *Driver) postBulk(input func()) {
+	select {
+	case d.bulk <- input:
+	case <-d.done:
+	}
+}
+
+func (d *Driver) postEvents(input func(*disseminate.Events)) {
+	d.postBulk(func() { d.node.DoEvents(d.now(), input) })
+}
+
+// receiveEvents slows a stream's sender if we are behind. It drops a datagram
+// instead, since probes come through the same socket.
+func (d *Driver) receiveEvents(from swim.Route, p *node.Packet) {
+	input := func() { d.node.Receive(d.now(), from, p) }
+	if from.Via != swim.Datagram {
+		d.postBulk(input)
+		return
+	}
+	select {
+	case d.bulk <- input:
+	default:
+	}
+}
+
+func (e effects) WriteLog(w *disseminate.Write) {
+	if e.config.EventLog == nil { // TEMP
+		return
+	}
+	go func() {
+		size, err := e.config.EventLog.Write(w)
+		e.postEvents(func(events *disseminate.Events) {
+			e.noteWrite(err)
+			events.Written(size, err)
+		})
+	}()
+}
+
+// noteWrite logs the start and the end of a run of failed writes.
+func (d *Driver) noteWrite(err error) {
+	if failing := err != nil; failing != d.logFailing {
+		if d.logFailing = failing; failing {
+			go d.config.Log.Error("cannot write the event log, so publishing is refused for now", "error", err)
+		} else {
+			go d.config.Log.Info("the event log takes writes again")
+		}
+	}
+}
+
+func (e effects) ReadLog(q *disseminate.Query) {
+	go func() {
+		page, err := q.Run(e.config.EventLog.Segments())
+		e.postEvents(func(events *disseminate.Events) { events.Fetched(page, err) })
+	}()
+}
