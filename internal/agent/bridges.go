@@ -1,10 +1,6 @@
 package agent
 
-import (
-	"context"
-
-	"github.com/swimd/swimd/internal/bridge"
-)
+import "github.com/swimd/swimd/internal/bridge"
 
 func (a *agent) openBridges() error {
 	pools, err := a.cfg.Pools()
@@ -16,9 +12,4 @@ func (a *agent) openBridges() error {
 	})
 }
 
-func (a *agent) startBridges() { a.bridges.Start(a.Driver.Write, a.publishUserEvent) }
-
-func (a *agent) publishUserEvent(_ context.Context, pool string, event bridge.Event) error {
-	a.log.Info("user event", "bridge", pool, "name", event.Name)
-	return nil
-}
+func (a *agent) startBridges() { a.bridges.Start(a.Write, a.PublishLocal) }

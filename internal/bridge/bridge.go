@@ -2,18 +2,21 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/netip"
 	"path/filepath"
-	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/memberlist"
 
 	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/internal/store"
+	"github.com/swimd/swimd/internal/transport"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -53,6 +56,9 @@ func openBridge(cfg Config, pool Pool) (*bridge, error) {
 		inbox:       newInbox(), rejoin: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 		roster: newRoster(pool.Settings, cfg.Timing, recordBudget/len(cfg.Pools)),
 	}
+	if err := tryBind(pool.Bind); err != nil {
+		return nil, err
+	}
 	conf, err := pool.memberlistConfig(cfg.Agent, b.log)
 	if err != nil {
 		return nil, err
@@ -69,13 +75,19 @@ func openBridge(cfg Config, pool Pool) (*bridge, error) {
 	} else {
 		b.node, err = newPlainNode(conf, uint8(pool.DelegateVersion), b.inbox)
 	}
-	if err != nil {
-		// The libraries wrap it as text, five deep. The last part is the cause.
-		cause := err.Error()[strings.LastIndex(err.Error(), ":")+1:]
-		return nil, fmt.Errorf("cannot listen on port %d of %s: %s; give the bridge another address with bind, such as bind = \":7947\" beside a Serf agent",
-			pool.Bind.Port(), conf.BindAddr, strings.TrimSpace(cause))
+	return b, err
+}
+
+// tryBind finds out why an address cannot be had: memberlist reports that only as text, five deep.
+func tryBind(addr netip.AddrPort) error {
+	udp, tcp, err := transport.ListenBoth(addr)
+	if err == nil {
+		return errors.Join(udp.Close(), tcp.Close())
 	}
-	return b, nil
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno // the rest repeats the address
+	}
+	return fmt.Errorf(`cannot listen on %s: %w; choose another address, such as bind = ":7947" beside a Serf agent`, net.TCPAddrFromAddrPort(addr), err)
 }
 
 // report writes the pool's changes to the agent's record.
@@ -128,41 +140,10 @@ func (b *bridge) remember(ctx context.Context) {
 	}
 }
 
-// relay hands on the pool's user events, in order.
-func (b *bridge) relay(ctx context.Context, publish Publish) {
-	for {
-		select {
-		case event := <-b.inbox.events:
-			if err := publish(ctx, b.pool.Name, event); err != nil {
-				b.inbox.loseEvent()
-				b.log.Debug("could not put a user event on the feed", "name", event.Name, "err", err)
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():
-	}
-}
-
-// leave runs once nothing reports any more.
-func (b *bridge) leave(restarting bool) {
-	var leaving sync.WaitGroup
-	defer leaving.Wait()
-	leaving.Go(func() {
-		if err := b.node.leave(); err != nil {
-			b.log.Warn("the pool may list this bridge as failed", "err", err)
-		}
-		b.node.shutdown()
-	})
-	b.saveContacts()
-	if restarting {
-		b.save(handoverTable.Put(b.pool.Name, b.roster.handOver(time.Now())))
 	}
 }
 
@@ -177,8 +158,8 @@ func (b *bridge) problems() []string {
 	if problem := b.roster.problem(); problem != "" {
 		add(problem)
 	}
-	if lost := b.inbox.lost(); lost > 0 {
-		add(fmt.Sprintf("could not put %d user event(s) on the feed; the debug log says why", lost))
+	if lost, why := b.inbox.lost(); lost > 0 {
+		add(fmt.Sprintf("could not put every user event on the feed (%d lost); the last time, %v", lost, why))
 	}
 	return problems
 }

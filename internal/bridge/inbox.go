@@ -1,28 +1,30 @@
 package bridge
 
-import "sync"
+import (
+	"fmt"
+	"sync"
+
+	"github.com/hashicorp/serf/serf"
+)
 
 // eventBacklog bounds the user events that wait for a slow disk.
 const eventBacklog = 1024
 
-// Event is a Serf user event. Its name may hold any bytes.
-type Event struct {
-	Name    string
-	Payload []byte
-}
+var errBacklog = fmt.Errorf("%d were already waiting for the disk", eventBacklog)
 
 // inbox takes a pool's news from the libraries' goroutines, which must never wait.
 type inbox struct {
 	ready  chan struct{} // signalled when peers has some
-	events chan Event
+	events chan serf.UserEvent
 
 	mu         sync.Mutex
 	peers      map[string]peer // only the latest news of each, so it is no larger than the pool
 	lostEvents int
+	whyLost    error
 }
 
 func newInbox() *inbox {
-	return &inbox{ready: make(chan struct{}, 1), events: make(chan Event, eventBacklog), peers: map[string]peer{}}
+	return &inbox{ready: make(chan struct{}, 1), events: make(chan serf.UserEvent, eventBacklog), peers: map[string]peer{}}
 }
 
 func (in *inbox) putPeer(p peer) {
@@ -43,24 +45,24 @@ func (in *inbox) takePeers() map[string]peer {
 	return peers
 }
 
-func (in *inbox) putEvent(e Event) {
+func (in *inbox) putEvent(e serf.UserEvent) {
 	select {
 	case in.events <- e:
 	default:
-		in.loseEvent()
+		in.loseEvent(errBacklog)
 	}
 }
 
-func (in *inbox) loseEvent() {
+func (in *inbox) loseEvent(why error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.lostEvents++
+	in.lostEvents, in.whyLost = in.lostEvents+1, why
 }
 
-func (in *inbox) lost() int {
+func (in *inbox) lost() (events int, why error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.lostEvents
+	return in.lostEvents, in.whyLost
 }
 
 func signal(c chan<- struct{}) {

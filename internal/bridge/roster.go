@@ -184,5 +184,5 @@ func (r *roster) problem() string {
 		return ""
 	}
 	name := slices.Min(slices.Collect(maps.Keys(r.problems)))
-	return fmt.Sprintf("leaves out a member or its instance in %d case(s), such as %.64q: %v", len(r.problems), name, r.problems[name])
+	return fmt.Sprintf("cannot serve every member as its rules ask (%d affected); for example %.64q: %v", len(r.problems), name, r.problems[name])
 }

@@ -51,7 +51,7 @@ func newSerfNode(list *memberlist.Config, keyringFile string, in *inbox) (node, 
 func receive(event serf.Event, in *inbox) {
 	switch event := event.(type) {
 	case serf.UserEvent:
-		in.putEvent(Event{Name: event.Name, Payload: event.Payload})
+		in.putEvent(event)
 	case serf.MemberEvent:
 		for _, m := range event.Members {
 			// An update, which is not in the table, comes only from a live member.

@@ -28,7 +28,7 @@ type Config struct {
 }
 
 // Publish puts a pool's user event on this agent's feed. It may block.
-type Publish func(ctx context.Context, pool string, event Event) error
+type Publish func(pool, topic string, payload []byte) error
 
 // Set is an agent's bridges. The zero Set has none. Only Problems is safe for concurrent use.
 type Set struct {
@@ -37,9 +37,10 @@ type Set struct {
 	workers sync.WaitGroup
 }
 
-// Open binds every bridge's sockets, and contacts no pool. Call Close even if it fails.
+// Open binds every bridge's sockets, and contacts no pool. After a failure,
+// call Close, or Open again to go on from the bridge that failed.
 func (s *Set) Open(cfg Config) error {
-	for _, pool := range cfg.Pools {
+	for _, pool := range cfg.Pools[len(s.bridges):] {
 		b, err := openBridge(cfg, pool)
 		if err != nil {
 			return fmt.Errorf("bridge %q: %w", pool.Name, err)
@@ -53,7 +54,7 @@ func (s *Set) Open(cfg Config) error {
 func (s *Set) Entries() []swim.Entry {
 	var entries []swim.Entry
 	for _, b := range s.bridges {
-		entries = append(entries, b.roster.takeWrites()...)
+		entries = append(entries, b.roster.pending...)
 	}
 	return entries
 }
@@ -66,10 +67,11 @@ func (s *Set) Start(write func(...swim.Entry), publish Publish) {
 		if b.keyring == nil {
 			b.log.Warn("the pool is not encrypted, so whoever can reach it can add members and DNS records; give it a key")
 		}
-		go b.stayJoined(ctx, b.roster.live > 0) // not waited for: a dial cannot be cancelled
+		// These two are not waited for, since neither a dial nor a write to disk can be cancelled.
+		go b.stayJoined(ctx, b.roster.live > 0)
+		go b.relay(ctx, publish)
 		s.workers.Go(func() { b.report(ctx, write) })
 		s.workers.Go(func() { b.remember(ctx) })
-		s.workers.Go(func() { b.relay(ctx, publish) })
 	}
 }
 

@@ -1,6 +1,8 @@
 package catalogtest
 
 import (
+	"net/netip"
+
 	"pgregory.net/rapid"
 
 	"github.com/swimd/swimd/internal/catalog"
@@ -11,7 +13,7 @@ import (
 func (c *Cluster) RandomChange(t *rapid.T) {
 	pick := func(what string, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, what) }
 	name := pick("member", "a", "b", "c.rack")
-	action := pick("action", "join", "status", "register", "register", "register", "deregister", "tag", "drain")
+	action := pick("action", "join", "status", "register", "register", "register", "deregister", "tag", "drain", "bridge", "bridge", "unbridge")
 	if m := c.records[name]; m == nil || m.State.Status == swim.Removed {
 		action = "join"
 	}
@@ -34,6 +36,15 @@ func (c *Cluster) RandomChange(t *rapid.T) {
 			map[string]string{pick("key", "zone", "rack"): pick("value", "1", "2")})...)
 	case "drain":
 		c.Write(name, catalog.DrainEntry(rapid.Bool().Draw(t, "draining"), pick("reason", "", "upgrade")))
+	case "bridge":
+		service := pick("service", "web", "db")
+		c.Write(name, catalog.BridgedEntry(pick("pool", "p", "q"), catalog.Bridged{
+			Name: pick("bridged", "a", "old", "Old"), Addr: netip.MustParseAddrPort(pick("address", "10.0.0.1:7946", "[fd00::7]:7946")),
+			Status: rapid.SampledFrom([]swim.Status{swim.Alive, swim.Alive, swim.Failed, swim.Left}).Draw(t, "status"),
+			Tags:   map[string]string{"zone": pick("value", "1", "2")}, Instances: []catalog.Spec{{ID: pick("id", "x", service), Name: service, Port: 80}},
+		}))
+	case "unbridge":
+		c.Write(name, catalog.BridgedRemoval(pick("pool", "p", "q"), pick("bridged", "a", "old", "Old")))
 	}
 }
 
