@@ -23,6 +23,7 @@ func Self(s api.Self) string {
 		{"State", state},
 		{"Members", MemberCounts(s)},
 		{"Gossip", s.Addr},
+		{"Keys", spaced(s.Keys)},
 		{"DNS", cmp.Or(s.DNS, "off")},
 		{"Domain", s.Domain},
 		{"HTTP", cmp.Or(s.HTTP, "off")},
