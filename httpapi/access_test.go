@@ -23,12 +23,14 @@ func TestEachCallerMayDoExactlyWhatItsTrustAllows(t *testing.T) {
 
 		"GET /readyz": reader, "GET /v1/members": reader, "GET /v1/members/{name}": reader, "GET /v1/self": reader,
 		"GET /v1/services": reader, "GET /v1/services/{name}": reader, "GET /v1/prometheus": reader, "GET /v1/events": reader,
+		"GET /metrics": reader, "GET /openapi.json": reader, "GET /{$}": reader, "GET /page/{file}": reader,
 
 		"PATCH /v1/self/tags": writer, "PUT /v1/self/drain": writer, "DELETE /v1/self/drain": writer,
 		"GET /v1/self/services": writer, "PUT /v1/self/services/{id}": writer, "DELETE /v1/self/services/{id}": writer,
-		"POST /v1/self/services/{id}/heartbeat": writer,
+		"POST /v1/self/services/{id}/heartbeat": writer, "POST /v1/self/doctor": writer,
 
 		"DELETE /v1/members/{name}": owner, "POST /v1/self/join": owner, "POST /v1/self/leave": owner,
+		"POST /v1/self/reload": owner, "GET /v1/keys": owner, "POST /v1/keys": owner, "GET /debug/pprof/{profile...}": owner,
 	}
 	tcp := func(ip string) caller { return caller{addr: netip.MustParseAddr(ip)} }
 	callers := []struct {
@@ -59,7 +61,7 @@ func TestEachCallerMayDoExactlyWhatItsTrustAllows(t *testing.T) {
 			t.Errorf("%s is missing from this test", line)
 		}
 		for _, c := range callers {
-			req, w := r.request(strings.NewReplacer("{", "", "}", "").Replace(line), c.header), httptest.NewRecorder()
+			req, w := r.request(strings.NewReplacer("{$}", "", "{", "", "}", "").Replace(line), c.header), httptest.NewRecorder()
 			r.http.Handler.ServeHTTP(w, req.WithContext(context.WithValue(ended, callerKey{}, c.from)))
 			if refused := w.Code == http.StatusUnauthorized || w.Code == http.StatusForbidden; refused != (c.has < need) {
 				t.Errorf("%s by %s: status %d", line, c.name, w.Code)

@@ -20,6 +20,7 @@ func (s *Server) routes() []route {
 		{"GET", "/healthz", anyone, s.healthz, nil},
 		{"GET", "/readyz", reader, s.readyz, nil},
 		{"GET", "/metrics", reader, s.metrics, nil},
+		{"GET", "/openapi.json", reader, s.openAPI, nil},
 		{"GET", "/debug/pprof/{profile...}", owner, s.profile, []string{"seconds", "debug", "gc"}},
 		{"GET", "/{$}", reader, getPage, nil},
 		{"GET", "/page/{file}", reader, getPage, nil},
@@ -97,6 +98,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, routes []route) e
 	return rt.handle(w, r, q)
 }
 
+// publicPath spells a path without the mux's own notation.
+var publicPath = strings.NewReplacer("{$}", "", "...}", "}").Replace
+
 func (rt route) answers(method string) bool {
 	return method == rt.method || method == http.MethodHead && rt.method == http.MethodGet
 }
@@ -110,5 +114,5 @@ func noRoute(w http.ResponseWriter, r *http.Request, samePath []route) error {
 		methods[i] = rt.method
 	}
 	w.Header().Set("Allow", strings.Join(methods, ", "))
-	return problem(http.StatusMethodNotAllowed, "%s does not take %s: use %s", samePath[0].path, r.Method, strings.Join(methods, " or "))
+	return problem(http.StatusMethodNotAllowed, "%s does not take %s: use %s", publicPath(samePath[0].path), r.Method, strings.Join(methods, " or "))
 }

@@ -262,7 +262,7 @@ func TestTheManualListsEveryRoute(t *testing.T) {
 	must(t, err)
 	names := []string{"anyone", "reader", "writer", "owner"}
 	for _, rt := range new(Server).routes() {
-		row := fmt.Sprintf("| `%s %s` | %s |", rt.method, rt.path, names[rt.need])
+		row := fmt.Sprintf("| `%s %s` | %s |", rt.method, publicPath(rt.path), names[rt.need])
 		if !slices.ContainsFunc(strings.Split(string(manual), "\n"), func(line string) bool { return strings.HasPrefix(line, row) }) {
 			t.Errorf("docs/api.md has no row that starts with %s", row)
 		}

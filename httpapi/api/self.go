@@ -42,7 +42,7 @@ type Self struct {
 
 // Drain is the body of PUT /v1/self/drain.
 type Drain struct {
-	Reason string `json:"reason"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // Drained is the answer to PUT /v1/self/drain.
