@@ -1,7 +1,7 @@
 // Package client calls a swimd agent's HTTP API from Go.
 //
 // An error that the agent itself gave is an *api.Problem. Follow and Hold
-// reconnect by themselves; every other method makes one request.
+// reconnect by themselves, and a publish retries if asked to; every other method makes one request.
 package client
 
 import (
@@ -44,6 +44,7 @@ func TCP(baseURL, token string, tlsConfig *tls.Config) *Client {
 
 func newClient(base, token string, transport *http.Transport) *Client {
 	transport.ResponseHeaderTimeout, transport.TLSHandshakeTimeout = answerTimeout, answerTimeout
+	transport.MaxIdleConnsPerHost = 64      // or concurrent publishers would dial for each request
 	transport.IdleConnTimeout = time.Minute // before the agent's, so that no request meets a closing connection
 	return &Client{&http.Client{Transport: transport}, base, token}
 }
@@ -51,36 +52,59 @@ func newClient(base, token string, transport *http.Transport) *Client {
 // Close closes the connections that no request is using.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// request is one call. Its body, unless nil, is sent as JSON.
+// request is one call. Its body, unless nil or a rawBody, is sent as JSON.
 type request struct {
 	method, path string
 	query        url.Values
 	body         any
 }
 
-// open returns the body of a successful answer, for the caller to close.
-func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
-	var body bytes.Buffer
-	if r.body != nil {
-		if err := json.NewEncoder(&body).Encode(r.body); err != nil {
+// rawBody is sent as it is.
+type rawBody struct {
+	data           []byte
+	idempotencyKey string
+}
+
+// success is the body of a successful answer, with its header.
+type success struct {
+	io.ReadCloser
+	header http.Header
+}
+
+func (c *Client) newRequest(ctx context.Context, r request) (_ *http.Request, err error) {
+	body, raw := r.body.(rawBody)
+	if !raw && r.body != nil {
+		if body.data, err = json.Marshal(r.body); err != nil {
 			return nil, err
 		}
 	}
-	req, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, &body)
+	req, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, bytes.NewReader(body.data))
 	if err != nil {
 		return nil, err
+	}
+	if body.idempotencyKey != "" {
+		req.Header.Set("Idempotency-Key", body.idempotencyKey)
 	}
 	req.URL.RawQuery = r.query.Encode()
 	req.Header.Set("Accept", "application/json, "+api.NDJSON)
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
+	return req, nil
+}
+
+// open returns a successful answer, for the caller to close.
+func (c *Client) open(ctx context.Context, r request) (*success, error) {
+	req, err := c.newRequest(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the agent: %w", errors.Unwrap(err)) // without the URL, which a socket only pretends to have
 	}
 	if resp.StatusCode < http.StatusMultipleChoices {
-		return resp.Body, nil
+		return &success{resp.Body, resp.Header}, nil
 	}
 	defer resp.Body.Close()
 	problem := &api.Problem{}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,35 +13,39 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 )
 
-// FeedFilter narrows Follow. The zero value asks for everything, from a snapshot.
+// FeedFilter narrows Follow. The zero value asks for members and services, from a snapshot.
 type FeedFilter struct {
-	// Kinds holds "member", "service" or both.
+	// Kinds holds any of "member", "service" and "event".
 	Kinds []string
 	// Services narrows the service items to these names.
 	Services []string
-	// Since is the cursor of the last item already seen.
+	// Topics narrows published events to these patterns, in which * stands for any text. Alone, it asks for events only.
+	Topics []string
+	// Since is the cursor of the last item already seen, or api.Oldest. Without it published events start from now.
 	Since string
 }
 
 // Follow passes each item of the feed to handle, in order. After a lost
 // connection it resumes where it was; if the agent no longer has that place,
-// the next item is a snapshot, which replaces whatever the caller holds.
+// the next item is a snapshot, which replaces whatever the caller holds, or for
+// published events a gap.
 //
 // It returns the cause of ctx, the first error of handle, or an *api.Problem if
 // the filter or the caller is refused. Notify may be nil.
 func (c *Client) Follow(ctx context.Context, f FeedFilter, handle func(api.Line) error, notify Notify) error {
 	open := func() (io.ReadCloser, error) {
-		query := url.Values{"kind": f.Kinds, "service": f.Services, "since": {f.Since}}
+		query := url.Values{"kind": f.Kinds, "service": f.Services, "topic": f.Topics, "since": {f.Since}}
 		attempt, cancel := context.WithCancel(ctx)
 		body, err := c.open(attempt, request{"GET", "/v1/events", query, nil})
 		if err != nil {
 			cancel()
 			return nil, err
 		}
+		f.Since = cmp.Or(body.header.Get(api.CursorHeader), f.Since)
 		return watchedBody{body, cancel}, nil
 	}
 	return keepOpen(ctx, notify, open, func(body io.Reader) error {
-		lines := bufio.NewReader(body)
+		lines := bufio.NewReaderSize(body, 16<<10)
 		for text, err := lines.ReadBytes('\n'); err == nil; text, err = lines.ReadBytes('\n') {
 			var line api.Line
 			if err := json.Unmarshal(text, &line); err != nil {

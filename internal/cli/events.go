@@ -13,18 +13,12 @@ import (
 func eventsCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "events",
-		Usage: "follow changes to members and services as they happen",
+		Usage: "follow members, services or published events as they happen",
 		Description: "Each line has the local time, the Lamport stamp as TIME@ORIGIN, the type and the subject.\n" +
 			"It outlasts a restart of the agent, and ends with Ctrl-C.",
-		Flags: []cli.Flag{
-			listFlag("kind", "only this `KIND`: member or service"),
-			listFlag("service", "of the services, only the one with this `NAME`"),
-			&cli.StringFlag{Name: "since", Usage: "resume after the item with this `CURSOR`, which --json prints"},
-			switchFlag("json", "print one line of JSON for each item"), socketFlag(),
-		},
+		Flags: append(feedFlags(), switchFlag("json", "print one line of JSON for each item"), socketFlag()),
 		Before: wantArgs(0, 0),
 		Action: func(c *cli.Context) error {
-			filter := client.FeedFilter{Kinds: c.StringSlice("kind"), Services: c.StringSlice("service"), Since: c.String("since")}
 			printLine := func(line api.Line) error {
 				if c.Bool("json") {
 					return display.JSON(c.App.Writer, line, "")
@@ -32,7 +26,7 @@ func eventsCommand() *cli.Command {
 				return say(c, "%s", display.Item(line.Item))
 			}
 			return untilInterrupted(c, func(ctx context.Context, notify client.Notify) error {
-				return connect(c).Follow(ctx, filter, printLine, notify)
+				return connect(c).Follow(ctx, feedFilter(c), printLine, notify)
 			})
 		},
 	}

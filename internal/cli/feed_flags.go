@@ -9,12 +9,13 @@ import (
 // feedFlags are the filters that events and watch share.
 func feedFlags() []cli.Flag {
 	return []cli.Flag{
-		listFlag("kind", "only this `KIND`: member or service"),
+		listFlag("kind", "only this `KIND`: member, service or event; the default is the first two"),
 		listFlag("service", "of the services, only the one with this `NAME`"),
-		&cli.StringFlag{Name: "since", Usage: "resume after the item with this `CURSOR`"},
+		listFlag("topic", "published events whose topic matches this `PATTERN`, in which * is any text"),
+		&cli.StringFlag{Name: "since", Usage: "resume after the item with this `CURSOR`, which --json prints; oldest replays the retained events"},
 	}
 }
 
 func feedFilter(c *cli.Context) client.FeedFilter {
-	return client.FeedFilter{Kinds: c.StringSlice("kind"), Services: c.StringSlice("service"), Since: c.String("since")}
+	return client.FeedFilter{Kinds: c.StringSlice("kind"), Services: c.StringSlice("service"), Topics: c.StringSlice("topic"), Since: c.String("since")}
 }

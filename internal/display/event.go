@@ -1,0 +1,36 @@
+package display
+
+import (
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"github.com/swimd/swimd/httpapi/api"
+)
+
+var gapCauses = map[api.GapReason]string{
+	api.GapExpired:       "retention dropped events before they were read",
+	api.GapMissed:        "retention dropped events before they reached this agent",
+	api.GapAbsent:        "this agent was out of touch for longer than retention, and may have missed events",
+	api.GapDamaged:       "this agent's disk lost events",
+	api.GapUnknownCursor: "the cursor is not from this agent's log, so the stream goes on from now",
+}
+
+// eventSubject describes a published event or a gap.
+func eventSubject(item api.Item) string {
+	words := []string{item.Topic}
+	switch {
+	case item.Type == api.Gap:
+		words = []string{gapCauses[item.Reason]}
+		for _, m := range item.Missed {
+			words = append(words, fmt.Sprintf("(%s up to %s)", m.Origin, m.LastID))
+		}
+		return strings.Join(words, " ")
+	case item.Key != "":
+		words = append(words, "["+item.Key+"]")
+	}
+	if item.Payload != nil {
+		return strings.Join(append(words, *item.Payload), " ")
+	}
+	return strings.Join(append(words, "base64:"+base64.StdEncoding.EncodeToString(item.PayloadBase64)), " ")
+}
