@@ -16,6 +16,9 @@ func Item(item api.Item) string {
 }
 
 func subject(item api.Item) string {
+	if item.Type == api.Event || item.Type == api.Gap {
+		return eventSubject(item)
+	}
 	var words []string
 	if m := item.Member; m != nil {
 		words = append(words, m.Name, m.Addr.String())
