@@ -38,6 +38,7 @@ type bridge struct {
 	rotatedKeys string // a path
 	keyring     *memberlist.Keyring
 	node        node
+	conf        *memberlist.Config // read only
 	inbox       *inbox
 	rejoin      chan struct{}
 	changed     chan struct{} // signalled when the contacts may be out of date
@@ -69,7 +70,7 @@ func openBridge(cfg Config, pool Pool) (*bridge, error) {
 	if b.keyring, err = b.openKeyring(); err != nil {
 		return nil, err
 	}
-	conf.Keyring = b.keyring
+	b.conf, conf.Keyring = conf, b.keyring
 	if pool.Kind == kindSerf {
 		b.node, err = newSerfNode(conf, b.rotatedKeys, b.inbox)
 	} else {
@@ -92,27 +93,24 @@ func tryBind(addr netip.AddrPort) error {
 
 // report writes the pool's changes to the agent's record.
 func (b *bridge) report(ctx context.Context, write func(...swim.Entry)) {
+	probes := time.NewTicker(b.conf.ProbeInterval) // memberlist wakes as often, and has no callback for its health
+	defer probes.Stop()
 	for {
-		writes, sweepAt := b.update(time.Now())
-		if len(writes) > 0 {
+		if writes := b.update(time.Now()); len(writes) > 0 {
 			write(writes...)
 			signal(b.changed)
 			sleep(ctx, writePause)
 		}
-		var sweep <-chan time.Time
-		if !sweepAt.IsZero() {
-			sweep = time.After(time.Until(sweepAt))
-		}
 		select {
 		case <-b.inbox.ready:
-		case <-sweep:
+		case <-probes.C:
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (b *bridge) update(now time.Time) (writes []swim.Entry, sweepAt time.Time) {
+func (b *bridge) update(now time.Time) []swim.Entry {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	wasLive := b.roster.live
@@ -120,10 +118,20 @@ func (b *bridge) update(now time.Time) (writes []swim.Entry, sweepAt time.Time) 
 		b.roster.put(p, now)
 	}
 	b.roster.sweep(now)
+	b.roster.doubt(b.roster.live > 0 && b.outOfTouch())
 	if wasLive > 0 && b.roster.live == 0 || b.joinErr != nil && b.roster.live > wasLive {
 		signal(b.rejoin)
 	}
-	return b.roster.takeWrites(), b.roster.sweepAt
+	return b.roster.takeWrites()
+}
+
+// outOfTouch reports whether probe after probe has gone unanswered. memberlist
+// fails one member a probe, so in a large pool most would stay alive for hours,
+// and outrank another bridge's news of their failure.
+func (b *bridge) outOfTouch() bool {
+	const recovery = 2 // answered probes
+	score, worst := b.node.list().GetHealthScore(), b.conf.AwarenessMaxMultiplier-1
+	return score == worst || b.roster.doubting && score > worst-recovery
 }
 
 // remember does the disk's work, so that a slow disk delays no report.
@@ -154,6 +162,9 @@ func (b *bridge) problems() []string {
 	defer b.mu.Unlock()
 	if b.joinErr != nil {
 		add(fmt.Sprintf("cannot reach its pool and keeps trying: %v; check that its join, key_file, label and kind are the pool's", b.joinErr))
+	}
+	if b.roster.doubting {
+		add("gets no answers from its pool, and reports the members as suspect; check the network between them, UDP and TCP")
 	}
 	if problem := b.roster.problem(); problem != "" {
 		add(problem)

@@ -33,6 +33,7 @@ type roster struct {
 	sweepAt   time.Time // zero if nothing has a deadline
 	problems  map[string]error
 	live      int
+	doubting  bool // whether the bridge is out of touch, and so reports live members as suspect
 	bytes     int
 	pending   []swim.Entry
 }
@@ -68,7 +69,11 @@ func (r *roster) put(p peer, now time.Time) {
 // list reports a member, until its deadline unless that is zero.
 func (r *roster) list(p peer, deadline time.Time) {
 	specs, problem := instances(r.rules, p.Tags)
-	entry := catalog.BridgedEntry(r.pool, catalog.Bridged{Name: p.Name, Addr: p.Addr, Tags: p.Tags, Status: p.Status, Instances: specs})
+	report := catalog.Bridged{Name: p.Name, Addr: p.Addr, Tags: p.Tags, Status: p.Status, Instances: specs}
+	if r.doubting && p.Status == swim.Alive {
+		report.Status = swim.Suspect
+	}
+	entry := catalog.BridgedEntry(r.pool, report)
 	size := len(entry.Key) + len(entry.Value) + entryOverhead
 	if err := r.admit(p, size); err != nil {
 		r.unlist(p.Name)
@@ -86,6 +91,19 @@ func (r *roster) list(p peer, deadline time.Time) {
 	}
 	if problem != nil && p.Status == swim.Alive {
 		r.problems[p.Name] = problem
+	}
+}
+
+// doubt starts or ends reporting every live member as suspect.
+func (r *roster) doubt(doubting bool) {
+	if doubting == r.doubting {
+		return
+	}
+	r.doubting = doubting
+	for _, m := range slices.Collect(maps.Values(r.members)) {
+		if m.Status == swim.Alive {
+			r.list(m.peer, r.deadlines[m.Name])
+		}
 	}
 }
 

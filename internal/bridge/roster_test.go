@@ -63,6 +63,16 @@ func TestMembersThatAreGoneStayListedForATime(t *testing.T) {
 	}
 }
 
+func TestABridgeOutOfTouchSuspectsOnlyTheLive(t *testing.T) {
+	r := newRig(recordBudget)
+	r.put(peerWith("a", swim.Alive), start)
+	r.put(peerWith("b", swim.Left), start)
+	r.doubt(true)
+	r.want(t, "a/suspect b/left")
+	r.doubt(false)
+	r.want(t, "a/alive b/left")
+}
+
 func TestAFullRosterDropsTheDeadFirstAndThenSaysSo(t *testing.T) {
 	r := newRig(recordBudget)
 	r.put(peerWith("a", swim.Alive), start)

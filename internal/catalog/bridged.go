@@ -21,7 +21,7 @@ type Bridged struct {
 	Name string
 	Tags map[string]string
 	Addr netip.AddrPort
-	// Status is Alive, Failed or Left.
+	// Status is Alive, Failed or Left, or Suspect while the bridge is out of touch.
 	Status swim.Status
 	// Instances are normalized.
 	Instances []Spec

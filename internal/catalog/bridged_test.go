@@ -59,6 +59,13 @@ func TestBridgesReportsBecomeOneMember(t *testing.T) {
 			},
 			[]string{"member.failed 6 two legacy", "service.down 6 two legacy", "member.alive 7 two legacy", "service.up 7 two legacy"},
 		},
+		"a bridge that is out of touch hides no failure": {
+			func(c cluster) {
+				c.Write("one", webInPool("old", swim.Suspect))
+				c.Write("two", webInPool("old", swim.Failed))
+			},
+			[]string{"member.failed 6 two legacy", "service.down 6 two legacy"},
+		},
 		"a leave outranks a failure": {
 			func(c cluster) {
 				c.Write("one", webInPool("old", swim.Failed))

@@ -20,11 +20,12 @@ type claim struct {
 }
 
 // compareClaims puts the most trusted first. A bridge that is cut off from its
-// pool sees everyone fail, so one that sees the member alive outranks it. The
-// rest of the order only makes every agent choose alike.
+// pool sees everyone fail, so one that sees the member alive outranks it. It calls
+// suspect those that it has not got round to, so any other word outranks that.
+// The rest of the order only makes every agent choose alike.
 func compareClaims(a, b *claim) int {
 	rank := func(c *claim) int {
-		return slices.Index([]api.Status{api.Alive, api.Suspect, api.Left, api.Failed}, c.status)
+		return slices.Index([]api.Status{api.Alive, api.Left, api.Failed, api.Suspect}, c.status)
 	}
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.pool, b.pool), cmp.Compare(a.key, b.key), cmp.Compare(a.agent, b.agent))
 }

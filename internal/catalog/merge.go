@@ -1,6 +1,10 @@
 package catalog
 
-import "github.com/swimd/swimd/swim"
+import (
+	"slices"
+
+	"github.com/swimd/swimd/swim"
+)
 
 // merge shows one member for a name that bridges report, or did until now. Its
 // own record, which may be nil, speaks for it, unless it has left the cluster
@@ -25,13 +29,20 @@ func (c *Catalog) merge(name string, record *swim.Member, why causes) {
 	default:
 		return
 	}
-	for i, claim := range claims {
-		if claim.status.Live() && (i == 0 || claims[i-1].pool != claim.pool) && claim.pool != u.view.Source {
-			v, _ := decodeBridged(claim.value) // putClaim has checked it
-			u.addInstances(claim, v)
-		}
-	}
+	u.readOtherPools(claims)
 	c.apply(m, u)
+}
+
+// readOtherPools adds the instances from each pool, besides its source, in which the member is live.
+func (u *update) readOtherPools(claims []*claim) {
+	read := []string{u.view.Source}
+	for _, c := range claims {
+		if c.status.Live() && !slices.Contains(read, c.pool) {
+			v, _ := decodeBridged(c.value) // putClaim has checked it
+			u.addInstances(c, v)
+		}
+		read = append(read, c.pool)
+	}
 }
 
 func (u *update) readClaim(c *claim) {

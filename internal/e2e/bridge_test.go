@@ -157,7 +157,9 @@ func TestAHostMovesFromSerfWithoutLeavingAnswers(t *testing.T) {
 
 	feed := far.Record()
 	// The host that moves bridges too, beside its own Serf agent of the same name.
-	moved := agenttest.New(t, "web-1").Joining(far).Configure(bridgeTo(t, "serf", web.addr, keyFile(t, key), "")).Start()
+	moved := agenttest.New(t, "web-1").Joining(far).Configure(bridgeTo(t, "serf", web.addr, keyFile(t, key), ""))
+	moved.Addr = strings.Split(web.addr, ":")[0] + ":0"
+	moved.Start()
 	waitVia(t, far, "web-1", near.Name, moved.Name)
 	waitListed(t, far, "far/alive", "near/alive", "web-1/alive")
 	waitDig(t, far, webOn("web-1", 8080))

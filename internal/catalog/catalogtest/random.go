@@ -40,7 +40,7 @@ func (c *Cluster) RandomChange(t *rapid.T) {
 		service := pick("service", "web", "db")
 		c.Write(name, catalog.BridgedEntry(pick("pool", "p", "q"), catalog.Bridged{
 			Name: pick("bridged", "a", "old", "Old"), Addr: netip.MustParseAddrPort(pick("address", "10.0.0.1:7946", "[fd00::7]:7946")),
-			Status: rapid.SampledFrom([]swim.Status{swim.Alive, swim.Alive, swim.Failed, swim.Left}).Draw(t, "status"),
+			Status: rapid.SampledFrom([]swim.Status{swim.Alive, swim.Alive, swim.Suspect, swim.Failed, swim.Left}).Draw(t, "status"),
 			Tags:   map[string]string{"zone": pick("value", "1", "2")}, Instances: []catalog.Spec{{ID: pick("id", "x", service), Name: service, Port: 80}},
 		}))
 	case "unbridge":
