@@ -1,46 +1,77 @@
 package httpapi
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/feed"
 )
 
 // framing is one of the two ways to put the feed on the wire.
 type framing struct {
-	contentType        string
-	opening, keepAlive []byte
-	// frame returns the pieces of one frame. An item's JSON is shared, and never copied.
-	frame func(feed.Frame) [][]byte
+	contentType string
+	opening     string
+	// quiet keeps a stream alive, and tells the cursor if it can without making an item.
+	quiet func(cursor string) string
+	frame func(*bytes.Buffer, feed.Frame)
 }
 
 var sse = framing{
 	contentType: "text/event-stream",
-	opening:     []byte("retry: 1000\n"),
-	keepAlive:   []byte(":\n\n"),
-	frame: func(f feed.Frame) [][]byte {
-		return [][]byte{[]byte("id: " + f.Cursor + "\ndata: "), f.JSON, []byte("\n\n")}
+	opening:     "retry: 1000\n",
+	quiet: func(cursor string) string {
+		if cursor == "" {
+			return ":\n\n"
+		}
+		return "id: " + cursor + "\n\n"
+	},
+	frame: func(out *bytes.Buffer, f feed.Frame) {
+		out.WriteString("id: " + f.Cursor + "\ndata: ")
+		out.Write(f.JSON)
+		out.WriteString("\n\n")
 	},
 }
 
 var ndjson = framing{
 	contentType: api.NDJSON,
 	// A space joins the next line, where an empty line would trip a reader that parses each.
-	keepAlive: []byte(" "),
-	frame: func(f feed.Frame) [][]byte {
-		return [][]byte{[]byte(`{"cursor":"` + f.Cursor + `",`), f.JSON[1:], []byte("\n")}
+	quiet: func(string) string { return " " },
+	frame: func(out *bytes.Buffer, f feed.Frame) {
+		out.WriteString(`{"cursor":"` + f.Cursor + `",`)
+		out.Write(f.JSON[1:])
+		out.WriteByte('\n')
 	},
+}
+
+// frameBuffers are held only while writing, so a reader that waits costs none.
+var frameBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// send puts the frames in one write.
+func (f framing) send(out stream, frames []feed.Frame) bool {
+	if len(frames) == 0 {
+		return true
+	}
+	buf := frameBuffers.Get().(*bytes.Buffer)
+	defer frameBuffers.Put(buf)
+	buf.Reset()
+	for _, frame := range frames {
+		f.frame(buf, frame)
+	}
+	return out.send(buf.Bytes())
 }
 
 // streamFeed opens at once even before the first sync, because a browser that
 // is answered 503 never reconnects. The subscription waits for the snapshot.
 func (s *Server) streamFeed(w http.ResponseWriter, r *http.Request, q query) error {
-	selection, err := parseSelection(q)
+	filter, err := parseFilter(q)
+	if err == nil && filter.Events {
+		err = s.access.Load().admit(w, r, callerOf(r), writer)
+	}
 	if err != nil {
 		return err
 	}
@@ -49,42 +80,76 @@ func (s *Server) streamFeed(w http.ResponseWriter, r *http.Request, q query) err
 		format = ndjson
 	}
 	// The header wins: a browser that reconnects repeats the URL, old since= and all.
-	sub := s.cfg.Feed.Subscribe(selection, cmp.Or(r.Header.Get("Last-Event-ID"), q.get("since")))
+	sub := feed.Open(s.cfg.Feed, s.cfg.Events, filter, cmp.Or(r.Header.Get("Last-Event-ID"), q.get("since")))
 	defer sub.Close()
 
+	// A reader of events that loses its connection before the first one must still have a place to resume from.
+	opening := format.opening
+	if cursor := sub.Cursor(); cursor != "" {
+		w.Header().Set(api.CursorHeader, cursor)
+		opening += format.quiet(cursor)
+	}
 	out := openStream(w, format.contentType)
 	defer out.end()
-	quiet := time.NewTicker(api.KeepAlive)
-	defer quiet.Stop()
-	for reading := out.send(format.opening) && r.Method != http.MethodHead; reading; {
-		select {
-		case <-sub.Ready():
-			var parts [][]byte
-			for _, frame := range sub.Next() {
-				parts = append(parts, format.frame(frame)...)
-			}
-			reading = out.send(parts...)
-		case <-quiet.C:
-			reading = out.send(format.keepAlive)
-		case <-r.Context().Done():
-			reading = false
-		}
+	if out.send([]byte(opening)) && r.Method != http.MethodHead {
+		s.copyFeed(r, out, format, sub)
 	}
 	return nil
 }
 
-func parseSelection(q query) (catalog.Selection, error) {
+func (s *Server) copyFeed(r *http.Request, out stream, format framing, sub *feed.Stream) {
+	quiet := time.NewTicker(api.KeepAlive)
+	defer quiet.Stop()
+	for reading := true; reading; {
+		select {
+		case <-sub.StateReady():
+			reading = format.send(out, sub.NextState())
+		case <-sub.EventsReady():
+			frames, err := sub.NextEvents()
+			if err != nil {
+				s.cfg.Log.Warn("cannot read the event log, so a stream ends and may resume", "error", err)
+			}
+			reading = err == nil && format.send(out, frames)
+		case <-quiet.C:
+			reading = out.send([]byte(format.quiet(sub.Cursor())))
+		case <-r.Context().Done():
+			reading = false
+		}
+	}
+}
+
+func parseFilter(q query) (feed.Filter, error) {
+	filter := feed.Filter{Topics: q.list("topic")}
+	filter.State.Services = q.list("service")
 	kinds := q.list("kind")
-	selection := catalog.Selection{Members: len(kinds) == 0, Instances: len(kinds) == 0, Services: q.list("service")}
+	switch {
+	case len(kinds) > 0:
+	case len(filter.Topics) == 0:
+		kinds = []string{"member", "service"}
+	case len(filter.State.Services) == 0:
+		kinds = []string{"event"}
+	default:
+		kinds = []string{"service", "event"}
+	}
 	for _, kind := range kinds {
 		switch kind {
 		case "member":
-			selection.Members = true
+			filter.State.Members = true
 		case "service":
-			selection.Instances = true
+			filter.State.Instances = true
+		case "event":
+			filter.Events = true
 		default:
-			return selection, problem(http.StatusBadRequest, "there is no kind %q: use member, service, or both with a comma between", kind)
+			return filter, problem(http.StatusBadRequest, "there is no kind %q: use member, service, event, or several with commas between", kind)
 		}
 	}
-	return selection, nil
+	for _, pattern := range filter.Topics {
+		if api.CheckTopic(strings.ReplaceAll(pattern, "*", "x")) != nil {
+			return filter, problem(http.StatusBadRequest, "topic=%.80q can match nothing: a topic is up to %d bytes of printable text without spaces", pattern, api.MaxName)
+		}
+	}
+	if len(filter.Topics) > 0 && !filter.Events {
+		return filter, problem(http.StatusBadRequest, "topic filters published events, which kind leaves out: add kind=event")
+	}
+	return filter, nil
 }

@@ -42,13 +42,15 @@ type Agent interface {
 
 // Config holds what a Server reads and writes.
 type Config struct {
-	Agent    Agent
-	Operator Operator
-	Metrics  http.Handler
-	Catalog  *catalog.Catalog
-	Feed     *feed.Feed
-	Registry *registry.Registry
-	Access   Access
+	Agent     Agent
+	Operator  Operator
+	Metrics   http.Handler
+	Catalog   *catalog.Catalog
+	Feed      *feed.Feed
+	Events    *feed.Events
+	Publisher Publisher
+	Registry  *registry.Registry
+	Access    Access
 	// TLS, if set, is served on TCP listeners.
 	TLS *tls.Config
 	Log *slog.Logger
@@ -61,6 +63,8 @@ type Server struct {
 	http   *http.Server
 	conns  connections
 	bodies bodyCache
+	// uploads counts the bytes of the publishes under way.
+	uploads atomic.Int64
 	// stopping ends with Shutdown, and every request's context with it.
 	stopping context.Context
 	stop     context.CancelFunc

@@ -21,6 +21,7 @@ import (
 	"github.com/swimd/swimd/internal/bridge"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/config"
+	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/internal/keys"
 	"github.com/swimd/swimd/internal/registry"
@@ -55,6 +56,7 @@ type agent struct {
 	log     *slog.Logger
 
 	store     *store.Store
+	eventLog  *eventlog.Log
 	listeners listeners
 	catalog   *catalog.Catalog
 	registry  *registry.Registry
@@ -225,6 +227,9 @@ func (a *agent) release() {
 	}
 	a.bridges.Close()
 	a.listeners.close()
+	if a.eventLog != nil {
+		a.eventLog.Close()
+	}
 	if a.store != nil {
 		a.store.Close()
 	}

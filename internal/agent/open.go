@@ -14,6 +14,7 @@ import (
 	"github.com/swimd/swimd/httpapi"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/config"
+	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/feed"
 	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/internal/metrics"
@@ -46,9 +47,6 @@ func (a *agent) open(stops <-chan os.Signal) (err error) {
 	if err = a.listeners.openSocket(a.cfg); err != nil {
 		return err
 	}
-	if err = a.openBridges(); err != nil {
-		return err
-	}
 	if err = a.assemble(); err != nil {
 		return err
 	}
@@ -64,6 +62,9 @@ func (a *agent) open(stops <-chan os.Signal) (err error) {
 func (a *agent) assemble() (err error) {
 	a.catalog = catalog.New()
 	changes := feed.New(a.catalog)
+	if a.eventLog, err = eventlog.Open(string(a.cfg.DataDir), a.cfg.Cluster); err != nil {
+		return err
+	}
 	a.registry, err = registry.Open(registry.Config{Declared: declared(a.cfg), Store: a.store, Catalog: a.catalog, BootID: bootID(), Log: a.log})
 	if err != nil {
 		return err
@@ -76,6 +77,7 @@ func (a *agent) assemble() (err error) {
 		secure = &tls.Config{GetCertificate: a.tls.get}
 	}
 	a.http = httpapi.New(httpapi.Config{
+		Events: feed.NewEvents(a.eventLog, a.cfg.Name), Publisher: a,
 		Agent: a, Catalog: a.catalog, Feed: changes, Registry: a.registry, Access: a.access(a.cfg), TLS: secure, Log: a.log,
 		Operator: a, Metrics: metrics.Handler(a.readMetrics),
 	})
@@ -85,6 +87,9 @@ func (a *agent) assemble() (err error) {
 // bind opens the ports. After an error it can be called again.
 func (a *agent) bind(keyring *memberlist.Keyring) error {
 	if err := a.listeners.openPorts(a.cfg); err != nil {
+		return err
+	}
+	if err := a.openBridges(); err != nil {
 		return err
 	}
 	return a.listenForGossip(keyring)
@@ -101,6 +106,7 @@ func (a *agent) listenForGossip(keyring *memberlist.Keyring) error {
 		Bind: a.cfg.Bind.Addr, Advertise: a.cfg.Advertise, Seeds: a.cfg.Join,
 		Timing: a.cfg.Timing(), MaxDatagram: a.cfg.MaxDatagram,
 		Entries: append(a.registry.Entries(), a.bridges.Entries()...), OnChange: a.onChange, Log: a.log,
+		EventLog: a.eventLog, Retention: a.cfg.Retention(),
 		Saved: saved, Save: func(state []byte) error { return a.store.SaveGossip(identity, state) },
 	}
 	a.Driver, err = gossip.Listen(cfg)
@@ -124,7 +130,7 @@ func (a *agent) logStart(madeKey bool) {
 	if madeKey {
 		a.log.Info("made a key for a new cluster; copy the file to each member that should join", "key_file", a.cfg.KeyFile)
 	}
-	for _, problem := range a.store.Problems() {
+	for _, problem := range append(a.store.Problems(), a.eventLog.Problems()...) {
 		a.log.Warn(problem)
 	}
 }

@@ -18,7 +18,7 @@ func (a *agent) Status() api.Self {
 		Socket: a.listeners.socket.Path(), Domain: a.cfg.Domain, Keys: a.keys.Ring.Fingerprints(),
 		Lamport: protocol.Lamport, Generation: protocol.Generation, Incarnation: protocol.Incarnation,
 		Health: protocol.Health, BytesSent: protocol.BytesSent, BytesReceived: protocol.BytesReceived,
-		Problems: slices.Concat(protocol.Problems, a.news.problems(), a.bridges.Problems(), a.store.Problems()),
+		Problems: slices.Concat(protocol.Problems, a.news.problems(), a.bridges.Problems(), a.store.Problems(), a.eventLog.Problems()),
 	}
 	if problem := a.lastReload().problem; problem != "" {
 		self.Problems = append(self.Problems, problem)

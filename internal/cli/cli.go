@@ -46,7 +46,7 @@ func newApp() *cli.App {
 		Version:     version(),
 		Commands: []*cli.Command{
 			agentCommand(), demoCommand(), keygenCommand(),
-			membersCommand(), servicesCommand(), eventsCommand(), statusCommand(), doctorCommand(),
+			membersCommand(), servicesCommand(), eventsCommand(), publishCommand(), statusCommand(), doctorCommand(),
 			registerCommand(), deregisterCommand(), runCommand(), watchCommand(),
 			tagsCommand(), drainCommand(),
 			joinCommand(), leaveCommand(), forgetCommand(),

@@ -20,6 +20,9 @@ const (
 	minDatagram  = 512
 	maxDatagram  = 65000
 	maxWitnesses = 16
+	minRetention = api.Duration(time.Second)
+	maxRetention = api.Duration(10 * 365 * 24 * time.Hour)
+	minLogSize   = Size(64 << 10)
 	maxCluster   = 253
 	maxDNSTTL    = 24 * time.Hour
 )
@@ -42,6 +45,8 @@ func (c *Config) checkEach() (key string, err error) {
 		{"domain", checkDomain(c.Domain)},
 		{"dns_ttl", checkTTL(c.DNSTTL)},
 		{"dns_negative_ttl", checkTTL(c.DNSNegativeTTL)},
+		{"event_retention", unless(c.EventRetention >= minRetention && c.EventRetention <= maxRetention, `%v is out of range: use 1s to 87600h, with its unit, such as "24h"`, c.EventRetention)},
+		{"event_retention_size", unless(c.EventRetentionSize >= minLogSize, "%v is below the limit of %v", c.EventRetentionSize, minLogSize)},
 		{"profile", unless(profiles[c.Profile] != nil, "%q is not a profile: use lan or wan", c.Profile)},
 		{"max_datagram", between(c.MaxDatagram, minDatagram, maxDatagram)},
 		{"timing.witnesses", between(cmp.Or(c.Timers.Witnesses, 1), 1, maxWitnesses)},

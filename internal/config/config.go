@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/swim"
@@ -45,6 +46,9 @@ type Config struct {
 	DNSAllow       []Network    `toml:"dns_allow" help:"a network, besides loopback, whose DNS queries are answered" live:"true"`
 	DNSTTL         api.Duration `toml:"dns_ttl" help:"how long a DNS answer may be cached" live:"true"`
 	DNSNegativeTTL api.Duration `toml:"dns_negative_ttl" help:"how long an empty DNS answer may be cached" live:"true"`
+
+	EventRetention     api.Duration `toml:"event_retention" help:"how long published events are kept"`
+	EventRetentionSize Size         `toml:"event_retention_size" help:"how much disk published events may take"`
 
 	Profile     string `toml:"profile" help:"the protocol's timers: lan or wan"`
 	MaxDatagram int    `toml:"max_datagram" help:"the largest gossip datagram to send, in bytes"`
@@ -88,6 +92,9 @@ func defaults() *Config {
 		Domain:      "swim.internal",
 		Profile:     "lan",
 		MaxDatagram: 1200,
+
+		EventRetention:     api.Duration(disseminate.DefaultRetention().Age),
+		EventRetentionSize: Size(disseminate.DefaultRetention().Bytes),
 	}
 }
 
@@ -105,6 +112,11 @@ func (c *Config) Timing() swim.Timing {
 		KeepFailed:     cmp.Or(time.Duration(set.KeepFailed), profile.KeepFailed),
 		KeepLeft:       cmp.Or(time.Duration(set.KeepLeft), profile.KeepLeft),
 	}
+}
+
+// Retention returns the limits on the log of published events.
+func (c *Config) Retention() disseminate.Retention {
+	return disseminate.Retention{Age: time.Duration(c.EventRetention), Bytes: int64(c.EventRetentionSize)}
 }
 
 // Registrations returns the services by id.
