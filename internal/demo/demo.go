@@ -61,6 +61,8 @@ func (d demo) introduce(ctx context.Context) {
 	first := d.first()
 	_, dnsPort, _ := net.SplitHostPort(first.self.DNS)
 	d.screen.print("\n" + d.roster(ctx))
+	d.screen.heading("Watch the cluster in a browser:")
+	d.screen.print(fmt.Sprintf("  http://%s/\n", first.self.HTTP))
 	d.screen.heading("Ask " + first.name + ", from another terminal:")
 	d.screen.print(strings.Join([]string{
 		fmt.Sprintf("  dig @127.0.0.1 -p %s _web._tcp.%s SRV", dnsPort, first.self.Domain),

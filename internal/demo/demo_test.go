@@ -53,6 +53,18 @@ func expectInOrder(t *testing.T, output string, texts ...string) {
 	}
 }
 
+// follow gets the URL that the pattern's group finds in the demo's output.
+func follow(t *testing.T, demo *agenttest.Process, pattern string) string {
+	t.Helper()
+	resp, err := http.Get(regexp.MustCompile(pattern).FindStringSubmatch(demo.Output())[1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(resp.Body)
+	return string(body)
+}
+
 func TestWithNoInputTheDemoPlaysByItselfUntilInterrupted(t *testing.T) {
 	t.Parallel()
 	demo := start(t, nil)
@@ -60,12 +72,10 @@ func TestWithNoInputTheDemoPlaysByItselfUntilInterrupted(t *testing.T) {
 	expectInOrder(t, demo.Output(), "3 SRV records", "Hello from web on echo", "Killing echo", "2 SRV records", "3 SRV records")
 	expectInOrder(t, demo.Output(), "snapshot", "member.failed", "service.down", "member.joined", "service.up")
 
-	resp, err := http.Get(regexp.MustCompile(`curl (http\S+)`).FindStringSubmatch(demo.Output())[1])
-	if err != nil {
-		t.Fatal(err)
+	if body := follow(t, demo, `browser:\s+(http\S+)`); !strings.Contains(body, "<title>swimd</title>") {
+		t.Errorf("the page's address gives %s", body)
 	}
-	defer resp.Body.Close()
-	if body, _ := io.ReadAll(resp.Body); strings.Count(string(body), `"healthy":true`) != 3 {
+	if body := follow(t, demo, `curl (http\S+)`); strings.Count(body, `"healthy":true`) != 3 {
 		t.Errorf("the curl line gives %s", body)
 	}
 	dig := regexp.MustCompile(`dig @(\S+) -p (\d+) (\S+) SRV`).FindStringSubmatch(demo.Output())
