@@ -11,19 +11,20 @@ type Instance struct {
 	Service string `json:"service"`
 	Member  string `json:"member"`
 	// Address is the member's, unless OwnAddress is set.
-	Address    netip.Addr `json:"address"`
-	OwnAddress bool       `json:"own_address,omitempty"`
-	Port       uint16     `json:"port"`
-	// Protocol is "tcp" or "udp".
-	Protocol string `json:"protocol"`
-	// Tags is sorted. Neither it nor Meta is ever nil.
-	Tags     []string          `json:"tags"`
-	Meta     map[string]string `json:"meta"`
-	Weight   uint8             `json:"weight"`
-	Priority uint16            `json:"priority"`
+	Address netip.Addr `json:"address"`
+	// The small fields stay together: they share one word, in each of thousands of instances.
+	Port       uint16 `json:"port"`
+	Priority   uint16 `json:"priority"`
+	Weight     uint8  `json:"weight"`
+	OwnAddress bool   `json:"own_address,omitempty"`
 	// Healthy says whether the instance is in answers. If not, Reason says why.
 	Healthy bool   `json:"healthy"`
 	Reason  Reason `json:"reason,omitempty"`
+	// Protocol is "tcp" or "udp".
+	Protocol string `json:"protocol"`
+	// Tags is sorted. Neither it nor Meta is ever nil.
+	Tags []string          `json:"tags"`
+	Meta map[string]string `json:"meta"`
 	// Source names the bridged pool whose tags gave the instance. It is empty for a registered one.
 	Source string `json:"source,omitempty"`
 }

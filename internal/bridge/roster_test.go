@@ -21,10 +21,10 @@ type rig struct {
 	cluster *catalogtest.Cluster
 }
 
-func newRig(budget int) rig {
+func newRig() rig {
 	c := catalogtest.New()
 	c.Join("agent", "10.0.0.1")
-	return rig{newRoster(Settings{Name: "legacy", Rules: []Rule{{Name: "web", PortTag: "port"}}}, swim.LAN(), budget), c}
+	return rig{newRoster(Settings{Name: "legacy", Rules: []Rule{{Name: "web", PortTag: "port"}}}, swim.LAN(), recordBudget), c}
 }
 
 func peerWith(name string, status swim.Status) peer {
@@ -47,7 +47,7 @@ func (r rig) want(t *testing.T, want string) {
 }
 
 func TestMembersThatAreGoneStayListedForATime(t *testing.T) {
-	r := newRig(recordBudget)
+	r := newRig()
 	for name, status := range map[string]swim.Status{"a": swim.Alive, "b": swim.Failed, "c": swim.Left, "d": swim.Failed, "e": swim.Left} {
 		r.put(peerWith(name, status), start)
 	}
@@ -64,7 +64,7 @@ func TestMembersThatAreGoneStayListedForATime(t *testing.T) {
 }
 
 func TestABridgeOutOfTouchSuspectsOnlyTheLive(t *testing.T) {
-	r := newRig(recordBudget)
+	r := newRig()
 	r.put(peerWith("a", swim.Alive), start)
 	r.put(peerWith("b", swim.Left), start)
 	r.doubt(true)
@@ -74,7 +74,7 @@ func TestABridgeOutOfTouchSuspectsOnlyTheLive(t *testing.T) {
 }
 
 func TestAFullRosterDropsTheDeadFirstAndThenSaysSo(t *testing.T) {
-	r := newRig(recordBudget)
+	r := newRig()
 	r.put(peerWith("a", swim.Alive), start)
 	r.budget = r.bytes*2 + 10
 	r.put(peerWith("b", swim.Failed), start)
@@ -90,7 +90,7 @@ func TestAFullRosterDropsTheDeadFirstAndThenSaysSo(t *testing.T) {
 }
 
 func TestChurnDoesNotGrowTheRosterForEver(t *testing.T) {
-	r := newRig(recordBudget)
+	r := newRig()
 	for i := range swim.MaxGone + 10 {
 		r.put(peerWith(fmt.Sprint(i), swim.Failed), start.Add(time.Duration(i)))
 	}
@@ -100,7 +100,7 @@ func TestChurnDoesNotGrowTheRosterForEver(t *testing.T) {
 }
 
 func TestABadMemberIsAProblemUntilItIsMended(t *testing.T) {
-	r := newRig(recordBudget)
+	r := newRig()
 	badPort, badAddress := peerWith("a", swim.Alive), peerWith("b", swim.Alive)
 	badPort.Tags, badAddress.Addr = tags{"port": "http"}, netip.AddrPort{}
 	r.put(badPort, start)
@@ -118,7 +118,7 @@ func TestABadMemberIsAProblemUntilItIsMended(t *testing.T) {
 }
 
 func TestARestartKeepsMembersUntilThePoolHasHadItsSay(t *testing.T) {
-	before := newRig(recordBudget)
+	before := newRig()
 	odd := peerWith("a", swim.Alive)
 	odd.Tags["\xff"] = "\xfe"
 	for _, p := range []peer{odd, peerWith("b", swim.Alive), peerWith("c", swim.Left)} {
@@ -131,7 +131,7 @@ func TestARestartKeepsMembersUntilThePoolHasHadItsSay(t *testing.T) {
 	}
 
 	const grace = 10 * time.Second
-	r := newRig(recordBudget)
+	r := newRig()
 	r.takeOver(saved, start, grace)
 	r.want(t, "a/alive b/alive c/left")
 	r.put(odd, start)
@@ -140,7 +140,7 @@ func TestARestartKeepsMembersUntilThePoolHasHadItsSay(t *testing.T) {
 	r.sweep(start.Add(r.timing.KeepLeft))
 	r.want(t, "a/alive b/failed")
 
-	late := newRig(recordBudget)
+	late := newRig()
 	late.takeOver(saved, start.Add(2*handoverLife), grace)
 	late.want(t, "")
 }

@@ -2,6 +2,7 @@ package display
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -66,5 +67,19 @@ func TestAFailureIsExplained(t *testing.T) {
 `
 	if got != want {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestTablesShowSourcesOnlyOnceSomethingIsBridged(t *testing.T) {
+	members, instances := []api.Member{{Name: "new"}, {Name: "old", Source: "legacy"}}, []api.Instance{{Member: "new"}, {Member: "old", Source: "legacy"}}
+	for _, table := range []string{Members(nil), Members(members[:1]), Instances(instances[:1])} {
+		if strings.Contains(table, "SOURCE") || strings.Contains(table, "swimd") {
+			t.Errorf("with nothing bridged:\n%s", table)
+		}
+	}
+	for _, table := range []string{Members(members), Instances(instances)} {
+		if !regexp.MustCompile(`SOURCE.*\nnew .* swimd\b.*\nold .* legacy\b`).MatchString(table) {
+			t.Errorf("with a bridged member:\n%s", table)
+		}
 	}
 }
