@@ -166,11 +166,18 @@ func (e *Events) Counts() EventCounts {
 
 func (e *Events) logTime() LogTime { return e.now + e.offset }
 
-// An origin is remembered for two retentions after its last event. News of an
-// unknown origin is ignored after one and a half, so nothing is taken twice.
+// minAfterlife is well above the time that a packet can spend on its way, which an event's age leaves out.
+const minAfterlife = 10 * time.Minute
+
+// afterlife is how long an origin is remembered once its last event has expired.
+func (e *Events) afterlife() time.Duration { return max(e.retention.Age, minAfterlife) }
+
 func (e *Events) expiredBefore() LogTime   { return e.logTime() - e.retention.Age }
-func (e *Events) horizon() time.Duration   { return e.retention.Age + e.retention.Age/2 }
-func (e *Events) forgottenBefore() LogTime { return e.logTime() - 2*e.retention.Age }
+func (e *Events) forgottenBefore() LogTime { return e.expiredBefore() - e.afterlife() }
+
+// horizon is the age past which news of an unknown origin is ignored. It comes
+// well before we forget one, so nothing is taken twice.
+func (e *Events) horizon() time.Duration { return e.retention.Age + e.afterlife()/2 }
 
 // backoff is a wait that doubles with each try, up to a period.
 func (e *Events) backoff(first time.Duration, tries int) time.Duration {

@@ -32,7 +32,8 @@ type journal struct {
 	bytes    int64
 	// cutAt is when the next segment must begin. It has passed until this run has one.
 	cutAt swim.Time
-	// retryAt holds off writes without records after a failure.
+	// failing says that the last write failed, and retryAt holds off any next one that has no records.
+	failing bool
 	retryAt swim.Time
 	// shared is the position before which another member has all our own events.
 	shared uint64
@@ -101,9 +102,9 @@ func (e *Events) checkpoint() *Checkpoint {
 // Written reports the end of a write, and the size of the last segment after it.
 func (e *Events) Written(segmentBytes int64, err error) {
 	j, w := &e.log, e.log.writing
-	j.writing, e.stirred = nil, true
+	j.writing, j.failing, e.stirred = nil, err != nil, true
 	if err != nil {
-		e.rollBack(w, err)
+		e.rollBack(err)
 		return
 	}
 	if w.Start != nil {
@@ -135,13 +136,11 @@ func (e *Events) stored(r *Record) {
 }
 
 // rollBack forgets all that is not durable. Nobody has heard of our own part, and peers still have the rest.
-func (e *Events) rollBack(failed *Write, err error) {
+func (e *Events) rollBack(err error) {
 	j := &e.log
 	j.accepted, j.position = slices.Clone(j.durable.Vector), j.durable.Position
-	j.retryAt = e.now + retryPeriods*e.period
-	if failed.Start != nil {
-		j.cutAt = e.now
-	}
+	// A checkpoint then finds out whether the disk is well again.
+	j.cutAt, j.retryAt = e.now, e.now+retryPeriods*e.period
 	// Only this member knows of an absence, so that gap has to wait for the disk.
 	absence := slices.IndexFunc(j.backlog, func(r *Record) bool { return r.Gap != nil && len(r.Gap.Skips) == 0 })
 	e.pulling.absent = e.pulling.absent || absence >= 0

@@ -158,10 +158,11 @@ func (e *Events) compose(p *Publication) *Record {
 		e.own.origin, own = Origin(max(e.rand.Uint64(), 1)), Source{}
 	}
 	b.First, b.Member = EventID{Origin: e.own.origin, Seq: own.Seq + 1}, e.table.Self().Name
-	b.After = vector.heads(e.own.origin, e.expiredBefore())
+	recent := e.logTime() - e.horizon()
+	b.After = vector.heads(e.own.origin, recent)
 	for _, id := range p.After {
 		// The heads stand for all that we delivered, but not for what we skipped.
-		if source := vector.get(id.Origin); id.Seq <= source.Skipped && source.Born >= e.expiredBefore() {
+		if source := vector.get(id.Origin); id.Seq <= source.Skipped && source.Born >= recent {
 			b.After = append(b.After, id)
 		}
 	}

@@ -81,6 +81,9 @@ func (e *Events) Compare(peer swim.ID, theirs uint32) {
 // noteContact puts a gap in the log if events may have come and expired since the last contact.
 func (e *Events) noteContact() {
 	j := &e.log
+	if j.failing {
+		return // a member that can store nothing is as good as absent
+	}
 	heard := j.durable.Heard
 	j.durable.Heard = max(e.logTime(), 1)
 	absent := e.pulling.absent || heard != 0 && e.logTime()-heard > max(e.retention.Age, absentPeriods*e.period)

@@ -68,7 +68,7 @@ func (v *Vector) apply(r *Record) {
 }
 
 // heads returns the direct predecessors of an event that an origin publishes now.
-// Those born before since have expired, and nobody will deliver them any more.
+// Those born before since have long expired, and nobody will deliver them any more.
 func (v Vector) heads(own Origin, since LogTime) (heads []EventID) {
 	for _, s := range v {
 		if s.Head > 0 && s.Origin != own && s.Born >= since {

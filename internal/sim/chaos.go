@@ -34,7 +34,7 @@ func (c *Cluster) upTo(d time.Duration) time.Duration { return time.Duration(c.R
 func (c *Cluster) disturbHost(h *Host) {
 	if h.agent == nil {
 		if c.Rand.IntN(4) == 0 {
-			h.Disk = Disk{}
+			c.wipe(h)
 		}
 		h.Start(c.Hosts[0].Addr)
 		return
@@ -57,6 +57,12 @@ func (c *Cluster) disturbHost(h *Host) {
 		size := []int{1, 40, 900, 5000}[c.Rand.IntN(4)]
 		value := fmt.Sprint(c.now, strings.Repeat("x", size))
 		h.Write(swim.Entry{Key: fmt.Sprint(c.Rand.IntN(5)), Value: []byte(value), Deleted: c.Rand.IntN(3) == 0})
+	}
+}
+
+func (c *Cluster) wipe(h *Host) {
+	if h.Disk = (Disk{}); c.OnWipe != nil {
+		c.OnWipe(h)
 	}
 }
 

@@ -44,6 +44,8 @@ type Cluster struct {
 	OnChange func(observer *Host, change swim.Change)
 	// OnDeliver, if set, sees each record as it becomes durable in a host's event log. It must not change the cluster.
 	OnDeliver func(observer *Host, record *disseminate.Record)
+	// OnWipe, if set, is told when Chaos empties a host's data folder.
+	OnWipe func(*Host)
 
 	config  Config
 	now     swim.Time
