@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog/catalogtest"
 	"github.com/swimd/swimd/internal/feed"
@@ -47,7 +48,7 @@ func newRig(t *testing.T, cluster *catalogtest.Cluster) *rig {
 	reg, err := registry.Open(registry.Config{Store: disk, Catalog: cluster.Catalog, Log: log})
 	must(t, err)
 	reg.Start(r)
-	r.Server = New(Config{Agent: r, Operator: r, Metrics: http.NotFoundHandler(), Catalog: cluster.Catalog, Feed: items, Registry: reg, Log: log, Access: Access{
+	r.Server = New(Config{Agent: r, Operator: r, Publisher: r, Metrics: http.NotFoundHandler(), Catalog: cluster.Catalog, Feed: items, Registry: reg, Log: log, Access: Access{
 		Token: token, Allow: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")},
 		Hosts: []string{"agent.example.net"}, Origins: []string{"https://ops.example.net"},
 	}})
@@ -79,6 +80,10 @@ func (r *rig) Reload() (api.Reloaded, error)                                    
 func (r *rig) Keys(context.Context) (api.Keys, error)                                 { return api.Keys{}, nil }
 func (r *rig) Examine(context.Context, api.Self, []*api.Member) []api.Finding         { return nil }
 func (r *rig) ChangeKeys(context.Context, api.KeyChange, func(api.KeyProgress)) error { return nil }
+
+func (r *rig) Publish(disseminate.Publication) (disseminate.Receipt, error) {
+	return disseminate.Receipt{}, disseminate.ErrBusy
+}
 
 func (r *rig) Leave() {
 	r.mu.Lock()

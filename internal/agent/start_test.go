@@ -115,3 +115,35 @@ func TestSystemdIsToldTheTruthEvenWithNoSeedUp(t *testing.T) {
 	a.Stop(syscall.SIGTERM)
 	expect("STOPPING=1\nSTATUS=Restarting")
 }
+
+func TestAMissingAddressIsWaitedForAndExplained(t *testing.T) {
+	t.Parallel()
+	a := agenttest.New(t, "a", "--advertise", "nosuchif0").Launch()
+	agenttest.Eventually(t, func() error {
+		if _, err := a.Client.Self(t.Context()); !strings.Contains(fmt.Sprint(err), "waiting for an address") {
+			return fmt.Errorf("the agent answers %w", err)
+		}
+		return nil
+	})
+	a.Stop(syscall.SIGTERM)
+	if output := a.Output(); strings.Count(output, "\n") != 1 || !strings.Contains(output, "nosuchif0") {
+		t.Error(output)
+	}
+}
+
+func TestAScannerCostsOneLineAndIsCounted(t *testing.T) {
+	t.Parallel()
+	a := agenttest.New(t, "a").Start()
+	scanner, err := net.Dial("udp", a.Addr)
+	check(t, err)
+	defer scanner.Close()
+	for range 20 {
+		_, err := scanner.Write([]byte("hello?"))
+		check(t, err)
+	}
+	waitProblem(t, a, "127.0.0.1 20 times")
+	a.Stop(syscall.SIGINT)
+	if strings.Count(a.Output(), "rejected gossip") != 1 {
+		t.Error(a.Output())
+	}
+}

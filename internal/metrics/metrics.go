@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 )
 
@@ -22,6 +23,7 @@ type Reading struct {
 	// Changes counts the times that a member has taken each status.
 	Changes          map[api.Status]uint64
 	DNSReplies       func(rcode int) uint64
+	Events           disseminate.EventCounts
 	Rejected         uint64
 	ReloadOK, DiskOK bool
 }
@@ -46,6 +48,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	out.agent(r)
 	out.cluster(r)
 	out.traffic(r)
+	out.events(r.Events)
 }
 
 func (out output) agent(r Reading) {
@@ -83,6 +86,17 @@ func (out output) traffic(r Reading) {
 	for rcode := dns.RcodeSuccess; rcode <= dns.RcodeRefused; rcode++ {
 		out.counter("dns_replies_total", "DNS replies, by response code.", r.DNSReplies(rcode), "rcode", dns.RcodeToString[rcode])
 	}
+}
+
+func (out output) events(counts disseminate.EventCounts) {
+	out.counter("events_published_total", "Events published on this agent.", counts.Published)
+	out.counter("events_delivered_total", "Events delivered on this agent.", counts.Delivered)
+	out.counter("events_missed_total", "Events known to be lost to gaps.", counts.Missed)
+	out.counter("publishes_refused_total", "Publishes that were refused.", counts.Refused)
+	out.counter("event_pulls_total", "Requests to other members for missing events.", counts.Pulls)
+	out.gauge("event_batches_held", "Batches of events that wait for a predecessor.", counts.Held)
+	out.gauge("event_origins", "Runs of agents that this one tracks events of.", counts.Origins)
+	out.gauge("event_log_bytes", "The size of the log of events.", int(counts.LogBytes))
 }
 
 // output takes samples, each with no label or with one label's name and value.
