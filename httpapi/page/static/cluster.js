@@ -2,38 +2,13 @@
 // the counts and rows that the views derive from them.
 
 import { sortKey } from './format.js';
-
-// A map that lists its values by key. It sorts only after a key came or went.
-class Listing {
-  #values = new Map();
-  #order = null;
-
-  get(key) {
-    return this.#values.get(key);
-  }
-
-  put(value) {
-    if (!this.#values.has(value.key)) this.#order = null;
-    this.#values.set(value.key, value);
-  }
-
-  delete(key) {
-    if (this.#values.delete(key)) this.#order = null;
-  }
-
-  deleteWhere(test) {
-    for (const [key, value] of this.#values) if (test(value)) this.delete(key);
-  }
-
-  list() {
-    this.#order ??= [...this.#values.values()].sort((a, b) => (a.order < b.order ? -1 : 1)).map((v) => v.key);
-    return this.#order.map((key) => this.#values.get(key));
-  }
-}
+import { Listing } from './listing.js';
 
 export class Cluster {
   // Whether a snapshot has come.
   known = false;
+  // How many items have been applied.
+  changes = 0;
 
   #members = new Listing();
   #instances = new Listing();
@@ -45,29 +20,37 @@ export class Cluster {
 
   apply({ type, member, instance, members, instances }) {
     this.#survey = null;
+    this.changes++;
     if (type === 'snapshot') this.#replace(members, instances);
     else if (type === 'member.removed') this.#members.delete(member.name);
     else if (member) this.#members.put(memberRow(member));
     else if (instance?.reason === 'deregistered') this.#instances.delete(instanceKey(instance));
-    else if (instance) this.#instances.put(instanceRow(instance));
+    else if (instance) this.#instances.put(instanceRow(instance, this.changes));
   }
 
-  // A snapshot has no unhealthy instances. The known ones stay until they are
-  // read again, so that the cluster does not look well in between.
+  // A snapshot has no unhealthy instances. Those known or bound to be unhealthy
+  // stay until they are read again, so that the cluster does not look well in between.
   #replace(members, instances) {
     this.known = true;
-    this.#members = new Listing();
-    this.#instances.deleteWhere((i) => i.healthy);
+    const stale = new Set([...this.#members.list(), ...this.#instances.list()]);
     for (const member of members) this.#members.put(memberRow(member));
-    for (const instance of instances) this.#instances.put(instanceRow(instance));
+    for (const instance of instances) this.#instances.put(instanceRow(instance, this.changes));
+    this.#members.deleteWhere((m) => stale.has(m));
+    for (const instance of this.#instances.list()) {
+      if (!instance.healthy || !stale.has(instance)) continue;
+      if (memberReason(this.member(instance.member))) instance.healthy = false;
+      else this.#instances.delete(instance.key);
+    }
   }
 
-  // Replaces a service's unhealthy instances. On which are healthy, the stream has the last word.
-  setUnhealthy(service, instances) {
+  // Replaces the unhealthy instances of a set of services with those that were
+  // asked for after so many changes. What the stream has said since then stands.
+  setUnhealthy(services, instances, changes) {
     this.#survey = null;
-    const rows = new Map(instances.map(instanceRow).map((row) => [row.key, row]));
-    this.#instances.deleteWhere((i) => i.service === service && !i.healthy && !rows.has(i.key));
-    for (const row of rows.values()) if (!this.#instances.get(row.key)?.healthy) this.#instances.put(row);
+    const rows = new Map(instances.map((instance) => [instanceKey(instance), instanceRow(instance, changes)]));
+    const outdated = (row) => !row.healthy && row.changes <= changes;
+    this.#instances.deleteWhere((i) => services.has(i.service) && outdated(i) && !rows.has(i.key));
+    for (const [key, row] of rows) if (outdated(this.#instances.get(key) ?? row)) this.#instances.put(row);
   }
 
   // The rows of the three tables, each with a state, and how many have each state.
@@ -103,31 +86,36 @@ function countStates(rows) {
   return counts;
 }
 
+// The API's objects become rows in place: copying 20,000 of them would drop frames.
 function memberRow(member) {
   let state = member.status;
   if (state === 'alive' && member.shaky) state = 'shaky';
   else if (state === 'alive' && member.draining) state = 'draining';
-  return { ...member, key: member.name, order: sortKey(member.name), state, instances: [] };
+  return Object.assign(member, { key: member.name, state, instances: [] });
 }
 
 function instanceKey({ service, member, id }) {
   return `${service} ${member} ${id}`;
 }
 
-function instanceRow(instance) {
-  const key = instanceKey(instance);
-  return { ...instance, key, order: sortKey(key), state: '', why: '' };
+function instanceRow(instance, changes) {
+  return Object.assign(instance, { key: instanceKey(instance), changes, state: '', why: '' });
 }
+
+// Why none of a member's instances is healthy, if that is so.
+function memberReason(member) {
+  if (member?.status === 'failed') return 'member failed';
+  if (member?.status === 'left') return 'member left';
+  return member?.draining ? 'member draining' : '';
+}
+
+const STATE_OF_REASON = { '': 'healthy', 'member left': 'left', 'member draining': 'draining' };
 
 // The feed is silent while an instance stays unhealthy, so the reason that it
 // came with may be out of date. Its member's present status is not.
 function explain(instance, member) {
-  const set = (state, why) => Object.assign(instance, { state, why });
-  if (instance.healthy) set('healthy', '');
-  else if (member.status === 'left') set('left', 'member left');
-  else if (member.status === 'failed') set('unhealthy', 'member failed');
-  else if (member.draining) set('draining', 'member draining');
-  else set('unhealthy', instance.reason.startsWith('member ') ? 'check not passing' : instance.reason);
+  instance.why = instance.healthy ? '' : memberReason(member) || 'check not passing';
+  instance.state = STATE_OF_REASON[instance.why] ?? 'unhealthy';
 }
 
 // Leaving and draining are meant, so they make no service degraded.

@@ -14,7 +14,7 @@ export const TABLES = {
     none: 'No members yet.',
     opens: (m) => ({ member: m.name }),
     columns: [
-      { title: 'Name', class: 'grow', cell: (m) => [name(m.name), sourceChip(m)], by: (m) => m.order },
+      { title: 'Name', class: 'grow sourced', cell: (m) => [name(m.name), sourceChip(m)], by: (m) => m.order },
       status,
       { title: 'For', class: 'figure', cell: (m) => age(m.since), by: (m) => -Date.parse(m.since) },
       { title: 'Address', class: 'address extra', cell: (m) => m.addr, by: (m) => sortKey(m.addr) },
@@ -41,7 +41,7 @@ export const TABLES = {
     columns: [
       { title: 'Service', class: 'grow', cell: (i) => [name(i.service), i.id !== i.service && h('span', { class: 'faint' }, i.id)], by: (i) => i.order },
       status,
-      { title: 'Member', class: 'grow', cell: (i) => i.member, by: (i) => sortKey(i.member) },
+      { title: 'Member', class: 'grow sourced', cell: (i) => [h('span', {}, i.member), sourceChip(i)], by: (i) => sortKey(i.member) },
       { title: 'Address', class: 'address extra', cell: endpoint },
       { title: 'Reason', class: 'grow extra', cell: (i) => i.why },
       { title: 'Tags', class: 'grow extra', cell: (i) => fewChips([...i.tags, ...pairs(i.meta)]) },

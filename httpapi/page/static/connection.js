@@ -56,7 +56,10 @@ export class Connection {
 
   async #readStatus(stream) {
     const answer = await get('v1/self').catch((error) => error);
-    if (answer instanceof Refusal) this.refusal = answer.message;
+    if (answer instanceof Refusal) {
+      this.refusal = answer.message;
+      this.#listener.onChange();
+    }
     if (stream !== this.#stream) return;
     if (answer instanceof Error) return this.#retry();
     this.self = answer;

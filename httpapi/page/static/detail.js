@@ -64,7 +64,7 @@ export class Detail {
     this.#report = null;
     this.#panel.hidden = !name;
     this.#panel.scrollTop = 0;
-    (name ? this.#panel : this.#opener)?.focus();
+    (name ? this.#panel : this.#opener)?.focus({ preventScroll: true });
     this.refresh();
   }
 }

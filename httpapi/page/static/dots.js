@@ -6,14 +6,19 @@ import { STATES, badge, sourceChip } from './marks.js';
 import { goTo } from './place.js';
 
 // In CSS pixels. Below the smallest cell, shapes could not be told apart, so the picture scrolls.
-const [LARGEST_CELL, SMALLEST_CELL] = [28, 7];
-const WANTED_HEIGHT = 270;
+const [LARGEST_CELL, SMALLEST_CELL] = [28, 5];
+const WANTED_HEIGHT = 280;
+// Room for a flag on the edge.
+const MARGIN = 8;
 const TITLE_HEIGHT = 24;
 const UNMATCHED_ALPHA = 0.18;
+// While no more than this many are in trouble, each is drawn over its neighbours, at a size that cannot be missed.
+const [MOST_FLAGS, FLAG_SIZE] = [60, 18];
 
 export class Dots {
   #canvas;
-  #layout = { cell: 1, columns: 1, bands: [] };
+  #layout = arrange([], 0, 1);
+  #flags = [];
 
   constructor(canvas, tip) {
     this.#canvas = canvas;
@@ -28,7 +33,7 @@ export class Dots {
     const canvas = this.#canvas;
     const width = Math.floor(cssWidth * scale);
     this.#layout = arrange(groups, width, scale);
-    const { cell, columns, bands, height } = this.#layout;
+    const { cell, columns, margin, bands, height } = this.#layout;
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     canvas.style.height = `${height / scale}px`;
 
@@ -37,43 +42,65 @@ export class Dots {
     const sprites = new Map();
     pen.clearRect(0, 0, width, height);
     for (const band of bands) {
-      if (band.title) drawTitle(pen, band, colour, scale);
+      if (band.title) drawTitle(pen, band, margin, colour, scale);
+      pen.translate(margin, band.top);
       // A run of like members in a row is one fill with a pattern, which costs about as much as one mark.
       for (const { start, length, state, matched } of runs(band.members, columns, matches)) {
         if (!sprites.has(state)) sprites.set(state, pen.createPattern(sprite(state, cell, colour), 'repeat'));
-        pen.setTransform(1, 0, 0, 1, 0, band.top);
         pen.globalAlpha = matched ? 1 : UNMATCHED_ALPHA;
         pen.fillStyle = sprites.get(state);
         pen.fillRect((start % columns) * cell, Math.floor(start / columns) * cell, length * cell, cell);
       }
       pen.globalAlpha = 1;
-      const i = band.members.findIndex((member) => member.name === selected);
-      Object.assign(pen, { strokeStyle: colour('text'), lineWidth: 2 * scale });
-      if (i >= 0) pen.strokeRect((i % columns) * cell - scale, Math.floor(i / columns) * cell - scale, cell + 2 * scale, cell + 2 * scale);
       pen.resetTransform();
+    }
+    this.#flags = cell < FLAG_SIZE * scale ? locate(this.#layout, (m) => inTrouble(m) && matches(m)) : [];
+    if (this.#flags.length > MOST_FLAGS) this.#flags = [];
+    for (const flag of this.#flags) drawFlag(pen, flag, FLAG_SIZE * scale, colour);
+    for (const { x, y } of locate(this.#layout, (m) => m.name === selected)) {
+      Object.assign(pen, { strokeStyle: colour('text'), lineWidth: 2 * scale });
+      pen.stroke(circle(x, y, Math.max(cell, FLAG_SIZE * scale) / 2));
     }
   }
 
   #memberAt({ offsetX, offsetY }) {
-    const { cell, columns, bands } = this.#layout;
+    const { cell, columns, margin, bands } = this.#layout;
     const [x, y] = [offsetX * devicePixelRatio, offsetY * devicePixelRatio];
+    const flag = this.#flags.findLast((f) => Math.hypot(f.x - x, f.y - y) <= (FLAG_SIZE * devicePixelRatio) / 2);
+    if (flag) return flag.member;
     const band = bands.findLast(({ top }) => top <= y);
-    const column = Math.floor(x / cell);
-    return column < columns ? band?.members[Math.floor((y - band.top) / cell) * columns + column] : undefined;
+    const column = Math.floor((x - margin) / cell);
+    return column >= 0 && column < columns ? band?.members[Math.floor((y - band.top) / cell) * columns + column] : undefined;
   }
+}
+
+function inTrouble({ state }) {
+  return STATES[state].tone === 'bad' || STATES[state].tone === 'warn';
+}
+
+// The members that pass a test, each with the centre of its cell.
+function locate({ cell, columns, margin, bands }, test) {
+  const found = [];
+  for (const { members, top } of bands) {
+    members.forEach((member, i) => {
+      if (test(member)) found.push({ member, x: margin + ((i % columns) + 0.5) * cell, y: top + (Math.floor(i / columns) + 0.5) * cell });
+    });
+  }
+  return found;
 }
 
 // Picks the largest cell at which the groups, each a band, fit the wanted height.
 function arrange(groups, width, scale) {
+  const margin = Math.round(MARGIN * scale);
   for (let cell = Math.round(LARGEST_CELL * scale); ; cell--) {
-    const columns = Math.max(1, Math.floor(width / cell));
-    let height = 0;
+    const columns = Math.max(1, Math.floor((width - 2 * margin) / cell));
+    let height = groups[0]?.title ? 0 : margin;
     const bands = groups.map((group) => {
       const top = height + (group.title ? Math.round(TITLE_HEIGHT * scale) : 0);
       height = top + Math.ceil(group.members.length / columns) * cell;
       return { ...group, top };
     });
-    if (height <= WANTED_HEIGHT * scale || cell <= SMALLEST_CELL * scale) return { cell, columns, bands, height };
+    if (height <= WANTED_HEIGHT * scale || cell <= SMALLEST_CELL * scale) return { cell, columns, margin, bands, height: height + margin };
   }
 }
 
@@ -92,21 +119,34 @@ function sprite(state, cell, colour) {
   const { shape, tone } = STATES[state];
   const canvas = new OffscreenCanvas(cell, cell);
   const pen = canvas.getContext('2d');
-  const size = cell * (tone === 'good' ? 0.8 : 0.95);
+  const size = cell * (tone === 'good' ? 0.85 : 1);
   pen.setTransform(size / 12, 0, 0, size / 12, (cell - size) / 2, (cell - size) / 2);
   pen.fillStyle = colour(tone === 'good' ? 'calm' : `${tone}-mark`);
   pen.fill(new Path2D(shape));
   return canvas;
 }
 
-function drawTitle(pen, { title, note, top }, colour, scale) {
+function drawFlag(pen, { member, x, y }, size, colour) {
+  pen.fillStyle = colour('card');
+  pen.fill(circle(x, y, size * 0.6));
+  const inner = Math.round(size * 0.75);
+  pen.drawImage(sprite(member.state, inner, colour), Math.round(x - inner / 2), Math.round(y - inner / 2));
+}
+
+function circle(x, y, radius) {
+  const path = new Path2D();
+  path.arc(x, y, radius, 0, 2 * Math.PI);
+  return path;
+}
+
+function drawTitle(pen, { title, note, top }, x, colour, scale) {
   const family = getComputedStyle(pen.canvas).fontFamily;
   const text = `${printable(title).slice(0, 60)}  `;
   Object.assign(pen, { font: `600 ${12 * scale}px ${family}`, fillStyle: colour('text') });
-  pen.fillText(text, 0, top - 5 * scale);
-  const x = pen.measureText(text).width;
+  pen.fillText(text, x, top - 5 * scale);
+  const noteX = x + pen.measureText(text).width;
   Object.assign(pen, { font: `${12 * scale}px ${family}`, fillStyle: colour('faint') });
-  pen.fillText(note, x, top - 5 * scale);
+  pen.fillText(note, noteX, top - 5 * scale);
 }
 
 // Looks colours up in theme.css, which registers them so that they come back resolved.

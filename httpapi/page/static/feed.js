@@ -50,7 +50,7 @@ export class Feed {
   }
 
   add({ members, instances, ...item }) {
-    const summary = members && `${count(members.length, 'member')}, ${count(instances.length, 'healthy instance')}`;
+    const summary = members && `${count(members.length, 'member')}, ${count(instances.length, 'instance')} up`;
     this.#items.push({ ...item, summary, key: ++this.#serial });
     if (this.#items.length === 2 * KEPT) this.#items.splice(0, KEPT);
   }

@@ -4,7 +4,7 @@
 import { byId, fill, h } from './dom.js';
 import { Dots } from './dots.js';
 import { count, number, sortKey } from './format.js';
-import { STATES, badge, mark } from './marks.js';
+import { STATES, mark } from './marks.js';
 import { adjust, linkTo, place } from './place.js';
 import { matcher } from './search.js';
 import { shownTable } from './tables.js';
@@ -29,7 +29,7 @@ export class Picture {
 
   draw() {
     const survey = this.#cluster.survey();
-    const width = byId('tiles').clientWidth;
+    const width = byId('picture-body').clientWidth;
     const view = [location.hash, width, devicePixelRatio, getComputedStyle(document.body).color].join();
     if (survey === this.#drawn.survey && view === this.#drawn.view) return;
     this.#drawn = { survey, view };
@@ -94,7 +94,7 @@ function tiles({ title, note, members }, matches) {
 }
 
 function tile({ name, state, source, instances }, matched) {
-  const unhealthy = state !== 'failed' && instances.some((i) => i.state === 'unhealthy');
+  const unhealthy = state !== 'failed' && instances.filter((i) => i.state === 'unhealthy').length;
   return h('a', {
     class: `tile ${STATES[state].tone}${matched ? '' : ' unmatched'}`,
     href: linkTo({ member: name }),
@@ -103,5 +103,5 @@ function tile({ name, state, source, instances }, matched) {
   },
   mark(state),
   h('bdi', { class: 'name' }, name),
-  h('span', { class: 'note' }, state, source && ` · via ${source}`, unhealthy && [' ', badge('degraded', 'check')]));
+  h('span', { class: 'note' }, state, unhealthy > 0 && h('span', { class: 'bad' }, ` · ${unhealthy} unhealthy`), source && ` · via ${source}`));
 }

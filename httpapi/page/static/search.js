@@ -19,7 +19,7 @@ function cached(words) {
 }
 
 const ownText = cached((m) => [m.name, m.addr, m.status, m.state, m.source && `via ${m.source}`, m.drain_reason, ...pairs(m.tags)]);
-const instanceText = cached((i) => [i.service, i.id, i.member, endpoint(i), ...i.tags, ...pairs(i.meta)]);
+const instanceText = cached((i) => [i.service, i.id, i.member, endpoint(i), i.source && `via ${i.source}`, ...i.tags, ...pairs(i.meta)]);
 
 const contains = {
   members: (m, word) => ownText(m).includes(word) || m.instances.some((i) => i.service.includes(word)),

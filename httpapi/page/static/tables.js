@@ -67,6 +67,8 @@ export class Tables {
     const sameView = table === last.table && query === last.query && sort === last.sort;
     if (sameView && survey === last.survey) return last.rows;
     if (!sameView) this.#grid.rewind();
+    // On a narrow screen, the link that chose these rows may be far from them.
+    if (!sameView && last.table && document.activeElement !== this.#search) byId('tables').scrollIntoView({ block: 'nearest' });
     const { by } = TABLES[table].columns.find((column) => column.title === sort.title);
     const sign = sort.reversed ? -1 : 1;
     // The survey is in order of name, which the sort keeps among equals.

@@ -7,6 +7,9 @@ import { get } from './api.js';
 // One unhealthy instance can replace another and leave the counts as they were.
 const REREAD_MS = 30_000;
 
+const NONE = { instances: 0, healthy: 0 };
+const unhealthyIn = ({ instances, healthy }) => instances - healthy;
+
 export class Unhealthy {
   // Whether they have been read at least once. Until then, nobody may say that all is well.
   known = false;
@@ -15,6 +18,7 @@ export class Unhealthy {
   #onChange;
   #busy = false;
   #readAt = new Map();
+  #start = Date.now();
 
   constructor(cluster, onChange) {
     this.#cluster = cluster;
@@ -22,9 +26,7 @@ export class Unhealthy {
   }
 
   notice(item) {
-    if (item.type !== 'snapshot') return;
-    this.#readAt.clear();
-    this.refresh();
+    if (item.type === 'snapshot') this.refresh();
   }
 
   async refresh() {
@@ -38,24 +40,29 @@ export class Unhealthy {
 
   // The services whose counts differ from the page's, and the one most overdue.
   #outOfDate(services) {
-    const theirs = new Map(services.map((s) => [s.name, s.instances - s.healthy]));
-    const ours = new Map(this.#cluster.survey().services.map((s) => [s.name, s.instances.length - (s.counts.healthy ?? 0)]));
-    const names = [...new Set([...theirs.keys(), ...ours.keys()])];
-    const differing = names.filter((name) => (theirs.get(name) ?? 0) !== (ours.get(name) ?? 0));
-    const readAt = (name) => this.#readAt.get(name) ?? 0;
-    const overdue = names.filter((name) => theirs.get(name) > 0 && Date.now() - readAt(name) > REREAD_MS);
+    const theirs = new Map(services.map((s) => [s.name, s]));
+    const ours = new Map(this.#cluster.survey().services.map((s) => [s.name, { instances: s.instances.length, healthy: s.counts.healthy ?? 0 }]));
+    const differing = [...new Set([...theirs.keys(), ...ours.keys()])].filter((name) => {
+      const [a, b] = [theirs.get(name) ?? NONE, ours.get(name) ?? NONE];
+      // If the healthy counts differ too, changes are on their way, and may explain the rest.
+      return unhealthyIn(a) !== unhealthyIn(b) && (a.healthy === b.healthy || !this.known);
+    });
+    const readAt = (name) => this.#readAt.get(name) ?? this.#start;
+    const overdue = services.filter((s) => unhealthyIn(s) > 0 && Date.now() - readAt(s.name) > REREAD_MS).map((s) => s.name);
     return new Set([...differing, ...overdue.sort((a, b) => readAt(a) - readAt(b)).slice(0, 1)]);
   }
 
   // Reports whether all could be read. If not, the next refresh tries again.
   async #read(names) {
+    const { changes } = this.#cluster;
+    const lists = new Map();
     for (const name of names) {
       const instances = await get(`v1/services/${encodeURIComponent(name)}?all=true`).catch(() => null);
-      if (!instances) return false;
+      if (!instances) break;
+      lists.set(name, instances.filter((i) => !i.healthy));
       this.#readAt.set(name, Date.now());
-      this.#cluster.setUnhealthy(name, instances.filter((i) => !i.healthy));
-      this.#onChange();
     }
-    return true;
+    if (lists.size > 0) this.#cluster.setUnhealthy(new Set(lists.keys()), [...lists.values()].flat(), changes);
+    return lists.size === names.size;
   }
 }

@@ -27,18 +27,18 @@ const ICONS = {
 export function drawVerdict(connection, cluster, unhealthy) {
   const survey = cluster.survey();
   const problems = connection.self?.problems ?? [];
-  const { tone, headline, lines } = doubt(connection, cluster, unhealthy) ?? judge(survey, problems, connection.self.name);
+  const { tone, headline, lines } = doubt(connection, cluster) ?? judge(survey, connection.self, unhealthy.known);
   byId('verdict').dataset.tone = tone;
   fill(byId('verdict-mark'), svg('svg', { viewBox: '0 0 24 24', 'aria-hidden': 'true' }, svg('path', { d: ICONS[tone] })));
   fill(byId('headline'), headline);
   fill(byId('findings'), lines.map((line) => h('li', {}, line)));
   fill(byId('problems'), problems.map((problem) => h('li', {}, mark('degraded'), h('span', {}, h('b', {}, connection.self.name), `: ${problem}`))));
-  fill(byId('totals'), cluster.known && totals(survey));
+  fill(byId('totals'), cluster.known && unhealthy.known && totals(survey));
   document.title = connection.state === 'asleep' ? 'swimd' : `${headline} · swimd`;
 }
 
 // The verdict when the page cannot vouch for what it holds, or else null.
-function doubt({ state, self, heardAt, refusal }, cluster, unhealthy) {
+function doubt({ state, self, heardAt, refusal }, cluster) {
   const name = self?.name ?? 'the agent';
   if (state === 'disconnected') {
     const lastSeen = cluster.known && heardAt > 0 ? `This is the cluster as it was at ${clock(heardAt)}. ` : '';
@@ -47,17 +47,18 @@ function doubt({ state, self, heardAt, refusal }, cluster, unhealthy) {
   if (state === 'waiting') {
     return { tone: 'warn', headline: `${name} has not joined its cluster yet`, lines: ['It keeps trying, and the page fills in when it has.'] };
   }
-  if (state !== 'live' || !unhealthy.known) return { tone: 'idle', headline: 'Connecting…', lines: [`Reading the cluster from ${name}.`] };
+  if (state !== 'live') return { tone: 'idle', headline: 'Connecting…', lines: [`Reading the cluster from ${name}.`] };
   return null;
 }
 
-function judge(survey, problems, self) {
+function judge(survey, { name, problems }, complete) {
   const { members, services, instances } = survey.counts;
   const lines = NOTABLE.filter(([table, state]) => survey.counts[table][state]).map((notable) => finding(survey, ...notable));
-  if (problems.length > 0) lines.push(`${self} reports ${count(problems.length, 'problem')}`);
+  if (problems.length > 0) lines.push(`${name} reports ${count(problems.length, 'problem')}`);
   if (services.down) return { tone: 'bad', headline: services.down === 1 ? 'A service is down' : 'Services are down', lines };
   if (members.failed) return { tone: 'bad', headline: members.failed === 1 ? 'A member has failed' : 'Members have failed', lines };
   if (instances.unhealthy || members.suspect || members.shaky || problems.length > 0) return { tone: 'warn', headline: 'Needs attention', lines };
+  if (!complete) return { tone: 'idle', headline: 'Checking…', lines: ['Reading which instances are unhealthy.'] };
   return { tone: 'good', headline: 'All is well', lines: lines.length > 0 ? lines : ['No failed member, no unhealthy instance, and no problem at this agent.'] };
 }
 
