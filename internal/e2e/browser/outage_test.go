@@ -4,6 +4,7 @@ package browser
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -41,53 +42,37 @@ func TestThePageOutlivesItsAgent(t *testing.T) {
 func TestBehindAProxyThePageResumesAfterErrorsAndMissesNothing(t *testing.T) {
 	p := play(t, api.Self{Name: "node-0"})
 	p.populate(3)
-	var broken atomic.Bool
-	var refused, streams atomic.Int32
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: p.addr})
-	proxy := httptest.NewServer(http.StripPrefix("/swimd", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if broken.Load() {
-			refused.Add(1)
-			w.WriteHeader(http.StatusBadGateway)
-			return
-		}
-		if r.URL.Path == "/v1/events" {
-			streams.Add(1)
-		}
-		forward.ServeHTTP(w, r)
-	})))
-	t.Cleanup(proxy.Close)
-	b := newTab(t, outage).visit(proxy.Listener.Addr().String()+"/swimd/").wait("#headline", "All is well")
-	if n := streams.Load(); n != 1 {
-		t.Errorf("the page opened %d streams", n)
-	}
+	via := newProxy(t, p.addr)
+	b := newTab(t, outage).visit(via.page).wait("#headline", "All is well")
 
-	broken.Store(true)
-	proxy.CloseClientConnections()
+	via.broken.Store(true)
+	via.CloseClientConnections()
 	p.SetStatus("node-2", swim.Suspect)
 	b.wait("#connection", "Disconnected")
 	agenttest.Eventually(t, func() error {
-		if refused.Load() < 3 {
+		if via.refused.Load() < 3 {
 			return errors.New("the page has stopped trying")
 		}
 		return nil
 	})
-	broken.Store(false)
+	via.broken.Store(false)
 	b.wait("#verdict", "Needs attention 1 member suspect: node-2")
 	if feed := b.text("#changes"); strings.Count(feed, "snapshot") != 1 || strings.Count(feed, "member.suspect") != 1 {
 		t.Errorf("the feed did not resume from its cursor: %s", feed)
 	}
+	via.waitOneStream(t)
 }
 
 func TestWhenTheAgentRefusesThePageSaysWhy(t *testing.T) {
 	a := agenttest.New(t, "alpha").Start()
 	var host atomic.Value
 	host.Store(a.HTTP)
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	server := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(&url.URL{Scheme: "http", Host: a.HTTP})
 		r.Out.Host = host.Load().(string)
 	}})
-	t.Cleanup(proxy.Close)
-	front := proxy.Listener.Addr().String()
+	t.Cleanup(server.Close)
+	front := server.Listener.Addr().String()
 
 	// Under another Host the scripts are of a foreign origin, so the document must speak alone.
 	b := newTab(t, outage).visit(front).wait("#verdict", "scripts have not run.* http_origins")
@@ -98,13 +83,51 @@ func TestWhenTheAgentRefusesThePageSaysWhy(t *testing.T) {
 }
 
 // A browser has six connections for all its tabs on one agent.
-func TestHiddenTabsLeaveConnectionsForTheOneInView(t *testing.T) {
+func TestOnlyTheTabInViewHoldsAStream(t *testing.T) {
 	p := play(t, api.Self{Name: "node-0"})
 	p.populate(3)
-	first := open(t, p.addr)
-	for range 6 {
-		first.another().visit(p.addr).wait("#headline", "All is well")
-	}
+	via := newProxy(t, p.addr)
+	first := open(t, via.page)
+	first.another().visit(via.page).wait("#headline", "All is well")
+	via.waitOneStream(t)
 	p.SetStatus("node-2", swim.Failed)
 	first.raise().wait("#headline", "A member has failed").wait("#changes", "member.failed")
+	via.waitOneStream(t)
+}
+
+// proxy serves an agent under a prefix, and answers 502 while it is broken.
+type proxy struct {
+	*httptest.Server
+	page             string
+	broken           atomic.Bool
+	refused, streams atomic.Int32
+}
+
+func newProxy(t *testing.T, agent string) *proxy {
+	p, forward := &proxy{}, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: agent})
+	p.Server = httptest.NewServer(http.StripPrefix("/swimd", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if p.broken.Load() {
+			p.refused.Add(1)
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		if r.URL.Path == "/v1/events" {
+			p.streams.Add(1)
+			defer p.streams.Add(-1)
+		}
+		forward.ServeHTTP(w, r)
+	})))
+	t.Cleanup(p.Close)
+	p.page = p.Listener.Addr().String() + "/swimd/"
+	return p
+}
+
+func (p *proxy) waitOneStream(t *testing.T) {
+	t.Helper()
+	agenttest.Eventually(t, func() error {
+		if n := p.streams.Load(); n != 1 {
+			return fmt.Errorf("%d streams are open", n)
+		}
+		return nil
+	})
 }
