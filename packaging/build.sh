@@ -62,6 +62,7 @@ stage_common
 for GOARCH; do
 	export GOARCH GOOS=linux
 	name=swimd_${VERSION}_linux_$GOARCH
+	cp "$work/swimd" "$dist/$name" # which spares this machine's architecture a second link
 	build "$dist/$name"
 	put usr/bin/swimd 0755 <"$dist/$name"
 	for format in deb rpm; do

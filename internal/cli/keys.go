@@ -16,9 +16,9 @@ import (
 
 func keysCommand() *cli.Command {
 	change := func(action api.KeyAction, usage, args string, least, most int) *cli.Command {
-		flags := []cli.Flag{switchFlag("json", "print one line of JSON for each step"), socketFlag()}
-		if action != api.KeyInstall {
-			flags = append(flags, switchFlag("force", "go on without absent members, which may shut them out"))
+		flags := []cli.Flag{
+			switchFlag("force", "go on without members that cannot take part, which may shut them out"),
+			switchFlag("json", "print one line of JSON for each step"), socketFlag(),
 		}
 		return &cli.Command{
 			Name: string(action), Usage: usage, ArgsUsage: args, Flags: flags,

@@ -37,7 +37,7 @@ func watchCommand() *cli.Command {
 				Debounce: c.Duration("debounce"), Warn: warn,
 				Handler: watch.Command(c.Args().Slice(), c.Duration("timeout"), os.Stdout, os.Stderr),
 			}
-			if len(w.Filter.Services) > 0 && len(w.Filter.Kinds) == 0 {
+			if len(w.Filter.Services) > 0 && len(w.Filter.Kinds) == 0 && !c.IsSet("topic") {
 				w.Filter.Kinds = []string{"service"} // or every member's change would run the command
 			}
 			if w.List && (c.IsSet("since") || c.IsSet("topic") || slices.Contains(w.Filter.Kinds, "event")) {

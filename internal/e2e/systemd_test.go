@@ -3,21 +3,37 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/miekg/dns"
+
+	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/agenttest"
-	"github.com/swimd/swimd/internal/e2e/container"
+	"github.com/swimd/swimd/internal/testbed"
 )
 
-// The unit under test is the member "host". A second agent in the same container watches it.
 const (
-	hostConfig = `name = "host"
-bind = "127.0.0.1"
+	unitConfig = `name = "host"
+join = ["10.77.0.1"]
+dns = ":7953"
+dns_allow = ["10.77.0.0/24"]
+http = ":7951"
+http_allow = ["10.77.0.0/24"]
 [[service]]
 name = "web"
 port = 8080
@@ -28,137 +44,357 @@ ExecStart=/bin/sleep infinity
 ExecReload=/bin/true
 `
 	localInstances = "curl -s --unix-socket /run/swimd/api.sock localhost/v1/self/services"
-	startWatcher   = `systemd-run --unit watcher -p Type=notify swimd agent --name watcher --data-dir /watcher --config /dev/null \
-		--key-file /var/lib/swimd/keyring --join 127.0.0.1 --bind 127.0.0.1:8950 --http 8951 --dns off
-	systemd-run --unit recorder -p StandardOutput=file:/feed curl -sN 127.0.0.1:8951/v1/events`
+	statusLine     = "systemctl show swimd -P StatusText"
+	mainPID        = "systemctl show swimd -P MainPID"
 )
 
-// machine is a container in which swimd is installed as the manual says.
-type machine struct {
-	*container.Container
-	t *testing.T
+// installation is the member "host", installed from the .deb, and two agents outside it.
+type installation struct {
+	machine
+	lan *lan
+
+	mu       sync.Mutex
+	feed     []api.ItemType // the first outside agent's
+	expected []api.ItemType
+	marked   int // the feed's length when the instance "mark" last went
 }
 
-func bootMachine(t *testing.T) machine {
-	c, err := container.Boot(t.Context())
-	if err != nil {
-		t.Fatal(err)
+// The steps share one boot, and each starts from where the last one ended.
+func TestThePackageUnderARealSystemd(t *testing.T) {
+	old, next := buildPackages(t, "1.0.0"), buildPackages(t, "1.0.1")
+	l := newLAN(t, 3)
+	l.startNext()
+	l.startNext()
+	l.awaitAll(l.agents[1], func(m api.MemberReport) bool { return m.Status == api.Alive })
+	in := &installation{machine: bootMachine(t, l.Hosts[2]), lan: l}
+	in.follow(l.agents[0])
+	for name, dist := range map[string]string{"/old.deb": old, "/next.deb": next} {
+		debs, _ := filepath.Glob(filepath.Join(dist, "*.deb"))
+		in.copyIn(debs[0], name)
 	}
-	m := machine{c, t}
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(c.Run("cat /feed; journalctl -n 100 --no-pager"))
+	tarballs, _ := filepath.Glob(filepath.Join(next, "*.tar.gz"))
+	in.copyIn(tarballs[0], "/tar/"+filepath.Base(tarballs[0]))
+	for _, step := range []struct {
+		name string
+		run  func()
+	}{
+		{"installing starts nothing", in.install},
+		{"it waits for its address, and then joins", in.startWithoutNetwork},
+		{"it is sandboxed, and logs with fields", in.inspect},
+		{"an instance follows its unit", in.checkUnit},
+		{"restarts and an upgrade lose no query and change no answer", in.restartUnderLoad},
+		{"a changed address is rebound", in.rebind},
+		{"a reload is applied whole or not at all", in.reload},
+		{"keys rotate inside the sandbox", in.rotateKeys},
+		{"resolved sends the domain, and only that", in.resolve},
+		{"the watchdog restarts a stuck agent", in.stall},
+		{"stopping leaves, and a socket unit starts it again", in.activate},
+		{"a name clash is not retried", in.clash},
+		{"removal leaves and keeps the data", in.remove},
+		{"the tarball installs as the manual says", in.installTarball},
+		{"shutting the host down leaves", in.powerOff},
+	} {
+		start := time.Now()
+		step.run()
+		t.Logf("%s (%v)", step.name, time.Since(start).Round(time.Millisecond))
+	}
+	checkPackages(t, next)
+}
+
+func (in *installation) follow(a *testbed.Agent) {
+	go a.Follow(in.t.Context(), client.FeedFilter{}, func(line api.Line) error { //nolint:errcheck // an early end shows as a missing item
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		if line.Type != api.MemberUpdated {
+			in.feed = append(in.feed, line.Type)
 		}
-		if err := c.Close(); err != nil {
-			t.Error(err)
+		if line.Type == api.ServiceDown && line.Instance.ID == "mark" {
+			in.marked = len(in.feed)
 		}
+		return nil
+	}, nil)
+	in.expect(api.Snapshot)
+}
+
+// expect waits until the feed outside has had just these items since the last call.
+func (in *installation) expect(types ...api.ItemType) {
+	in.t.Helper()
+	in.expected = append(in.expected, types...)
+	agenttest.Eventually(in.t, func() error {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		if !slices.Equal(in.feed, in.expected) {
+			return fmt.Errorf("the feed is\n%v, not\n%v", in.feed, in.expected)
+		}
+		return nil
 	})
-	m.write("/clone/swimd", m.read(agenttest.Binary(t)))
-	m.write("/clone/systemd/swimd.service", m.read("../../systemd/swimd.service"))
-	_, manual, _ := strings.Cut(m.read("../../docs/configuration.md"), "## Installing the systemd unit")
-	steps := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(manual, 2)
-
-	m.run("cd /clone\n" + steps[0][1])
-	m.write("/etc/swimd/swimd.toml", hostConfig)
-	m.write("/etc/systemd/system/web.service", webUnit)
-	m.run("ln -s web.service /etc/systemd/system/www.service") // the check names an alias
-	m.run(steps[1][1])
-	return m
 }
 
-func (m machine) read(path string) string {
-	m.t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		m.t.Fatal(err)
+// settle passes over whatever the feed has said, where that depends on timing.
+func (in *installation) settle() {
+	in.run("swimd register mark --port 1; swimd deregister mark")
+	agenttest.Eventually(in.t, func() error {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		if in.marked <= len(in.expected) {
+			return fmt.Errorf("the feed is %v", in.feed)
+		}
+		in.expected = slices.Clone(in.feed)
+		return nil
+	})
+}
+
+func (in *installation) install() {
+	in.want("dpkg -i /old.deb >/dev/null 2>&1; systemctl show swimd -P ActiveState; ls /var/lib/swimd", "^inactive$")
+	in.write("/keyring", testbed.Key)
+	in.write("/etc/swimd/swimd.toml", unitConfig)
+	in.write("/etc/systemd/system/web.service", webUnit)
+	in.run("ln -s web.service /etc/systemd/system/www.service") // the check names an alias
+	in.run("install -o swimd -g swimd -m 0600 /keyring /var/lib/swimd/; swimd validate; systemd-analyze verify --man=no swimd.service swimd.socket swimd-resolved.service")
+}
+
+func (in *installation) startWithoutNetwork() {
+	in.want("systemctl -q enable --now swimd; "+statusLine, "^Waiting for an address")
+	in.want("fails swimd doctor", "only loopback is up")
+	in.plugIn()
+	in.wait(statusLine, `^Member host of cluster "default", at 10.77.0.3:7950: 3 alive$`)
+	in.expect(api.MemberJoined)
+	in.want("stat -c '%a %G' /run/swimd/api.sock; systemctl show swimd -P NRestarts", "^660 swimd\n0$")
+	in.want("swimd doctor", `ok +udp in +m0`)
+}
+
+func (in *installation) inspect() {
+	in.run("systemd-analyze security --threshold 15 swimd")
+	in.wait("journalctl -o cat -p info SWIMD_EVENT='agent started' SWIMD_NAME=host", "^agent started name=host")
+	in.want("systemctl show swimd -P NFileDescriptorStore; ss -Hlntup sport = 7950 | grep -c systemd || true", "^4\n0$")
+}
+
+func (in *installation) checkUnit() {
+	in.wait(localInstances, `www.service is inactive`)
+	in.run("systemctl start web")
+	in.expect(api.ServiceUp)
+	in.lan.must(in.Kill("web.service"))
+	in.expect(api.ServiceDown)
+	in.run("systemctl start web")
+	in.expect(api.ServiceUp)
+
+	// Nothing flaps when the unit reloads, or when swimd, systemd or D-Bus restarts.
+	in.run("systemctl reload web swimd; systemctl restart swimd; systemctl daemon-reexec")
+	in.run("systemctl restart dbus; " + localInstances + " >/before")
+	in.wait("systemctl reload web; "+localInstances+" | grep -vxFf /before", `www.service is (active|reloading)`) // read again, over a new connection
+	in.run("systemctl stop web")
+	in.expect(api.ServiceDown)
+	in.run("systemctl start web")
+	in.expect(api.ServiceUp)
+}
+
+func (in *installation) restartUnderLoad() {
+	_, err := in.lan.agents[1].Register(in.t.Context(), "web", api.Registration{Port: 8081})
+	in.lan.must(err)
+	in.expect(api.ServiceUp)
+	in.wait("swimd services web", "m1")
+
+	here, there := in.host.Addr.String(), "127.0.0.1"
+	stop := in.load(
+		askDNS("udp", here), askDNS("udp", here), askDNS("udp", here), askDNS("tcp", here), askHTTP(here),
+		askDNS("udp", there),
+	)
+	for range 3 {
+		in.run("systemctl restart swimd; swimd services web")
 	}
-	return string(data)
-}
-
-func (m machine) write(path, text string) {
-	m.t.Helper()
-	m.run("mkdir -p " + filepath.Dir(path))
-	if err := os.WriteFile(m.Path(path), []byte(text), 0o644); err != nil {
-		m.t.Fatal(err)
+	before := in.run(mainPID)
+	in.run("dpkg -i /next.deb; swimd services web")
+	if in.run(mainPID) == before {
+		in.t.Error("the upgrade did not restart the agent")
 	}
+	in.t.Logf("%d queries over three restarts and an upgrade", stop())
+	in.want("cat /etc/swimd/swimd.toml; systemctl is-enabled swimd", `(?s)^name = "host".*enabled$`)
+	// Whatever the restarts had caused would come before this.
+	in.run("swimd register mark --port 1; swimd deregister mark")
+	in.expect(api.ServiceUp, api.ServiceDown)
 }
 
-func (m machine) run(script string) string {
-	m.t.Helper()
-	out, err := m.Run(script)
-	if err != nil {
-		m.t.Fatal(err)
+// load repeats each question from the first outside host until stop. None is ever retried.
+func (in *installation) load(questions ...func() error) (stop func() int64) {
+	ctx, cancel := context.WithCancel(in.t.Context())
+	var askers sync.WaitGroup
+	var asked atomic.Int64
+	for _, ask := range questions {
+		askers.Go(func() {
+			for pace := time.Tick(2 * time.Millisecond); ctx.Err() == nil; <-pace {
+				if err := in.lan.Hosts[0].Do(ask); err != nil {
+					in.t.Errorf("a query was lost or wrong: %v", err)
+					return
+				}
+				asked.Add(1)
+			}
+		})
 	}
-	return out
+	stop = func() int64 {
+		cancel()
+		askers.Wait()
+		return asked.Load()
+	}
+	in.t.Cleanup(func() { stop() })
+	return stop
 }
 
-// wait runs a script until its output matches.
-func (m machine) wait(script, pattern string) {
-	m.t.Helper()
-	agenttest.Eventually(m.t, func() error {
-		out, err := m.Run(script)
-		if err == nil && !regexp.MustCompile(pattern).MatchString(out) {
-			return fmt.Errorf("`%s` prints %q, not %q", script, out, pattern)
+func askDNS(network, host string) func() error {
+	return func() error {
+		question := new(dns.Msg).SetQuestion("_web._tcp.swim.internal.", dns.TypeSRV)
+		reply, _, err := (&dns.Client{Net: network, Timeout: agenttest.Patience}).Exchange(question, host+":7953")
+		if err == nil && len(reply.Answer) != 2 {
+			return fmt.Errorf("%s answers %v", host, reply)
 		}
 		return err
-	})
+	}
 }
 
-// waitFeed waits until the watcher's feed is just these types of item, after its snapshot.
-func (m machine) waitFeed(types string) {
-	m.t.Helper()
-	m.wait(`echo $(sed -n 's/^data: {"type":"\([^"]*\)".*/\1/p' /feed | grep -v member.updated)`, "^snapshot ?"+types+"$")
+// askHTTP dials for itself, since a Transport would do so on a thread outside the host.
+func askHTTP(host string) func() error {
+	return func() error {
+		conn, err := net.Dial("tcp", host+":7951")
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		_ = conn.SetDeadline(time.Now().Add(agenttest.Patience))
+		fmt.Fprintf(conn, "%s /v1/services/web HTTP/1.0\r\n\r\n", http.MethodGet)
+		answer, err := io.ReadAll(conn)
+		if err == nil && strings.Count(string(answer), `"healthy":true`) != 2 {
+			return fmt.Errorf("%s answers %q", host, answer)
+		}
+		return err
+	}
 }
 
-func TestUnderARealSystemd(t *testing.T) {
-	m := bootMachine(t)
-	feed := ""
-	expect := func(types string) {
-		t.Helper()
-		feed = strings.TrimSpace(feed + " " + types)
-		m.waitFeed(feed)
+// rebind moves to an address that overlaps the held one, which systemd must let go of first.
+func (in *installation) rebind() {
+	in.write("/etc/swimd/conf.d/local.toml", "dns = '127.0.0.1:7953'")
+	in.want("swimd reload", "need a restart: dns")
+	in.want("systemctl restart swimd; swimd status; systemctl show swimd -P NFileDescriptorStore", `(?s)DNS +127.0.0.1:7953.*\n4$`)
+}
+
+func (in *installation) reload() {
+	in.write("/etc/swimd/conf.d/job.toml", "[[service]]\nname = 'job'\nport = 1\ncheck.unit = 'job'\n[[service]]\nname = 'bad'\nprot = 2")
+	in.run("fails systemctl reload swimd")
+	in.want("fails swimd reload; fails swimd validate", `(?s)job.toml:7: unknown key.*job.toml:7: unknown key`)
+	in.want("swimd services --local | grep -c job || true", "^0$")
+	in.wait(statusLine, "the last reload failed")
+
+	in.run("sed -i '5,$d' /etc/swimd/conf.d/job.toml; systemctl reload swimd")
+	in.wait(localInstances, `job.service is inactive \(not-found\)`)
+	in.run("systemd-run --unit job sleep infinity")
+	in.expect(api.ServiceUp)
+	in.write("/etc/swimd/conf.d/job.toml", "[[service]]\nname = 'job'\nport = 1\ncheck.command = 'id -un; ! touch /etc/swimd/x'")
+	in.wait("systemctl reload swimd; swimd services --local", `swimd.*Read-only file system`)
+	in.run("rm /etc/swimd/conf.d/job.toml; systemctl reload swimd")
+	in.expect(api.ServiceDown)
+}
+
+func (in *installation) rotateKeys() {
+	in.want("swimd keys rotate; swimd keys list; fails cmp -s /keyring /var/lib/swimd/keyring", `SEALING\n\w+ +3/3 +3/3$`)
+	in.want("journalctl -o export | grep -acF -f /keyring -f /var/lib/swimd/keyring || true", "^0$")
+}
+
+func (in *installation) resolve() {
+	var leaked atomic.Bool
+	uplink := &dns.Server{Handler: dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
+		reply, question := new(dns.Msg).SetReply(query), query.Question[0]
+		if strings.Contains(question.Name, "swim.internal") {
+			leaked.Store(true)
+		} else if question.Qtype == dns.TypeA {
+			reply.Answer = []dns.RR{&dns.A{Hdr: dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}, A: net.IPv4(192, 0, 2, 7)}}
+		}
+		_ = w.WriteMsg(reply) // the lookup would fail
+	})}
+	in.lan.must(in.lan.Hosts[0].Do(func() (err error) {
+		uplink.PacketConn, err = net.ListenPacket("udp", "10.77.0.1:53")
+		return err
+	}))
+	defer uplink.PacketConn.Close()
+	go uplink.ActivateAndServe() //nolint:errcheck // it ends by being closed
+	// It has been off the bus since that was restarted.
+	in.run("systemctl restart systemd-resolved; resolvectl dns eth0 10.77.0.1")
+	in.wait("getent ahostsv4 before.example", "^192.0.2.7")
+
+	in.run("systemctl -q enable --now swimd-resolved")
+	in.wait("getent hosts m0.node.swim.internal", "^10.77.0.1 ")
+	in.want("getent ahostsv4 after.example", "^192.0.2.7")
+	in.want("fails getent hosts nobody.node.swim.internal; resolvectl query --type SRV _web._tcp.swim.internal", "8081 m1")
+	in.want("curl -s localhost:7951/metrics", `swimd_dns_replies_total\{rcode="REFUSED"\} 0\n`)
+	in.want("swimd doctor", "ok +resolver")
+	in.run("systemctl restart swimd systemd-resolved")
+	in.wait("getent hosts m1.node.swim.internal", "^10.77.0.2 ")
+	if leaked.Load() {
+		in.t.Error("the uplink was asked about swimd's domain")
 	}
+}
 
-	t.Log("started means ready, with a status, a socket for the group, and a command that finds it")
-	if out := m.run("systemctl show swimd -P StatusText; stat -c '%a %G' /run/swimd/api.sock; swimd members"); !regexp.MustCompile(`(?s)^Member host .*\n660 swimd\n.*alive`).MatchString(out) {
-		t.Fatal(out)
-	}
-	m.run(startWatcher)
-	expect("")
+func (in *installation) stall() {
+	in.write("/etc/systemd/system/swimd.service.d/quick.conf", "[Service]\nWatchdogSec=2\nWatchdogSignal=SIGKILL")
+	in.run("systemctl daemon-reload; systemctl restart swimd")
+	// Fed, it outlives its timeout.
+	in.wait("swimd status; systemctl show swimd -P NRestarts", `(?s)up [3-9]s.*\n0$`)
+	in.run("kill -STOP $(" + mainPID + ")")
+	in.wait("journalctl -o cat -u swimd", "Watchdog timeout")
+	in.run("rm -r /etc/systemd/system/swimd.service.d; systemctl daemon-reload")
+	in.wait("systemctl show swimd -P NRestarts; "+statusLine, "^1\nMember host.*3 alive")
+	in.wait("swimd services web", "host")
+	in.settle()
+}
 
-	t.Log("the instance follows its unit, however that starts or ends")
-	m.wait(localInstances, `www.service is inactive`)
-	m.run("systemctl start web")
-	expect("service.up")
-	if err := m.Kill("web.service"); err != nil {
-		t.Fatal(err)
-	}
-	expect("service.down")
-	m.run("systemctl start web")
-	expect("service.up")
+func (in *installation) activate() {
+	in.run("systemctl stop swimd")
+	in.expect(api.MemberLeft, api.ServiceDown)
+	in.want("ss -Hlntu sport = 7953", "^$")
+	in.run("systemctl start swimd.socket")
+	in.want("swimd status", `(?s)DNS +127.0.0.1:7953.*HTTP +127.0.0.1:7951`)
+	in.expect(api.MemberJoined, api.ServiceUp)
+	in.run("systemctl restart swimd; swimd doctor; systemctl stop swimd.socket swimd")
+	in.expect(api.MemberLeft, api.ServiceDown)
 
-	t.Log("nothing flaps when the unit reloads, or when swimd, systemd or D-Bus restarts")
-	m.run("systemctl reload web swimd; systemctl restart swimd; systemctl daemon-reexec")
-	m.run("systemctl restart dbus; " + localInstances + " >/before")
-	m.wait("systemctl reload web; "+localInstances+" | grep -vxFf /before", `www.service is (active|reloading)`) // read again, over a new connection
-	m.run("systemctl stop web")
-	expect("service.down")
-	m.run("systemctl start web")
-	expect("service.up")
+	in.write("/etc/systemd/system/swimd.socket.d/53.conf", in.manual("operations.md", "Socket activation"))
+	in.want("systemctl daemon-reload; systemctl start swimd.socket; swimd status", `DNS +127.0.0.153:53\n`)
+	in.expect(api.MemberJoined, api.ServiceUp)
+	in.run("systemctl stop swimd.socket swimd")
+	in.expect(api.MemberLeft, api.ServiceDown)
+}
 
-	t.Log("a reload takes in a drop-in, whose unit does not exist yet")
-	m.write("/etc/swimd/conf.d/job.toml", "[[service]]\nname = 'job'\nport = 1\ncheck.unit = 'job'")
-	m.run("systemctl reload swimd")
-	m.wait(localInstances, `job.service is inactive \(not-found\)`)
-	m.run("systemd-run --unit job sleep infinity")
-	expect("service.up")
+func (in *installation) clash() {
+	in.write("/etc/swimd/conf.d/clash.toml", "name = 'm0'")
+	in.run("systemctl start --no-block swimd")
+	in.wait("systemctl show swimd -p ActiveState -p ExecMainStatus -p NRestarts | sort | xargs", "^ActiveState=failed ExecMainStatus=78 NRestarts=0$")
+	in.run("rm /etc/swimd/conf.d/clash.toml; systemctl start swimd")
+	in.expect(api.MemberJoined, api.ServiceUp)
+}
 
-	t.Log("stopping leaves")
-	m.run("systemctl stop swimd")
-	expect("member.left service.down service.down")
+func (in *installation) remove() {
+	in.want("dpkg -r swimd >/dev/null; ls /etc/swimd/swimd.toml /var/lib/swimd; fails ip link show swimd0 2>/dev/null", `(?s)swimd.toml.*keyring.*state.db`)
+	in.expect(api.MemberLeft, api.ServiceDown)
+	in.run("dpkg -i /next.deb; systemctl start swimd")
+	in.expect(api.MemberJoined, api.ServiceUp)
+}
 
-	t.Log("a name clash is not retried")
-	m.write("/etc/swimd/conf.d/clash.toml", "name = 'watcher'\njoin = ['127.0.0.1:8950']")
-	m.run("systemctl start --no-block swimd")
-	m.wait("systemctl show swimd -p ActiveState -p ExecMainStatus -p NRestarts | sort | xargs", "^ActiveState=failed ExecMainStatus=78 NRestarts=0$")
+func (in *installation) installTarball() {
+	in.run("dpkg --purge swimd; test -e /var/lib/swimd/keyring; fails test -e /etc/swimd/swimd.toml")
+	in.expect(api.MemberLeft, api.ServiceDown)
+	in.run("cd /tar\n" + strings.ReplaceAll(in.manual("install.md", "From the tarball"), "amd64", runtime.GOARCH))
+	in.write("/etc/swimd/swimd.toml", unitConfig)
+	in.run("systemctl start swimd")
+	in.expect(api.MemberJoined, api.ServiceUp)
+}
+
+// manual returns the first example under a heading.
+func (in *installation) manual(page, heading string) string {
+	text, err := os.ReadFile(filepath.Join("../../docs", page))
+	in.lan.must(err)
+	return regexp.MustCompile("(?s)## " + heading + "\n.*?```\\w+\n(.*?)```").FindStringSubmatch(string(text))[1]
+}
+
+func (in *installation) powerOff() {
+	in.run("systemctl stop web")
+	in.expect(api.ServiceDown)
+	_, _ = in.Run("systemctl --no-block poweroff") // the shutdown may kill the shell
+	in.expect(api.MemberLeft)
 }

@@ -95,6 +95,9 @@ func (c *Container) Run(script string) (string, error) {
 // Path returns the host's path for a file inside.
 func (c *Container) Path(inside string) string { return fmt.Sprintf("/proc/%d/root%s", c.init, inside) }
 
+// PID returns the host's id of the container's systemd, which names its namespaces.
+func (c *Container) PID() int { return c.init }
+
 // BusVariable returns the environment variable that points a program on the host at the container's D-Bus.
 func (c *Container) BusVariable() string {
 	return "DBUS_SYSTEM_BUS_ADDRESS=unix:path=" + c.Path("/run/dbus/system_bus_socket")
