@@ -23,6 +23,8 @@ type flight struct {
 	tries    int
 	due      swim.Time
 	bypassed bool
+	// acksBefore is the pusher's count of acks when this flight left.
+	acksBefore int
 }
 
 func (l *link) ready() bool { return len(l.flights) < window && len(l.waiting) > 0 }

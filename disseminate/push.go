@@ -1,6 +1,7 @@
 package disseminate
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -47,6 +48,9 @@ type Pusher struct {
 	// seen holds the latest pushes received, so that a resend is not passed on twice.
 	seen      [32]pushID
 	seenCount int
+	// acks counts the pushes acknowledged. stranded is our own news that went out while none was.
+	acks     int
+	stranded *swim.Update
 }
 
 type pushID struct {
@@ -88,6 +92,7 @@ func (p *Pusher) Receive(from swim.Sender, push *Push) []Parcel {
 
 // Acknowledged ends the flight of a push.
 func (p *Pusher) Acknowledged(from swim.ID, seq uint32) {
+	p.acks++
 	for _, l := range p.links {
 		if l.to == from {
 			l.flights = slices.DeleteFunc(l.flights, func(f *flight) bool { return f.push.Seq == seq })
@@ -138,7 +143,7 @@ func (p *Pusher) Flush(now swim.Time) {
 		for l.ready() {
 			parcels, size := l.take(p.maxPayload)
 			p.lastSeq++
-			f := &flight{push: &Push{To: l.to, Seq: p.lastSeq, Parcels: parcels}, size: size}
+			f := &flight{push: &Push{To: l.to, Seq: p.lastSeq, Parcels: parcels}, size: size, acksBefore: p.acks}
 			l.flights = append(l.flights, f)
 			p.send(now, f)
 		}
@@ -157,6 +162,9 @@ func (p *Pusher) chase(now swim.Time, l *link) {
 		if !f.bypassed && (gone || f.tries >= triesBeforeBypass || f.size > p.maxPayload) {
 			p.bypassFlight(l, f)
 		}
+		if f.tries == datagramTries && f.acksBefore == p.acks {
+			p.strand(f)
+		}
 		if !gone && f.tries <= datagramTries {
 			p.send(now, f)
 		}
@@ -165,6 +173,24 @@ func (p *Pusher) chase(now swim.Time, l *link) {
 	if gone {
 		p.bypassWaiting(l)
 		clear(l.waiting)
+	}
+}
+
+// strand keeps our own news from a flight that failed while nobody else answered either.
+func (p *Pusher) strand(f *flight) {
+	for _, parcel := range f.push.Parcels {
+		if u := parcel.Update; u.ID == p.table.Self().ID {
+			p.stranded = u.Merge(cmp.Or(p.stranded, u))
+		}
+	}
+}
+
+// Reached says that a peer has answered a probe. What this member wrote while
+// it was cut off is pushed again, and does not wait to spread by piggyback.
+func (p *Pusher) Reached() {
+	if p.stranded != nil {
+		p.Broadcast(p.stranded)
+		p.stranded = nil
 	}
 }
 

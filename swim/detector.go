@@ -75,6 +75,7 @@ type Detector struct {
 	admittedAt Time
 	admitBy    Time
 
+	early   []*Update
 	probes  []*probe
 	lastSeq uint32
 	rounds  rounds

@@ -1,5 +1,7 @@
 package swim
 
+import "slices"
+
 // Trust says how an update arrived, and so how much of it is taken unchecked.
 type Trust uint8
 
@@ -21,6 +23,9 @@ const (
 	freshVerdictPings = 4
 	oldVerdictPings   = 16
 )
+
+// maxEarly bounds the updates kept until those before them arrive. Repair brings any others.
+const maxEarly = 16
 
 // Learn merges an update into the table, and reports whether it showed that
 // the sender holds more of the record than was sent.
@@ -75,6 +80,7 @@ func (d *Detector) learnProgress(old *Member, u *Update, trust Trust) (incomplet
 	newData, newState := u.Data.Version > old.Data.Version, u.State.compare(old.State) > 0
 	if newData && u.Data.Base > old.Data.Version {
 		newData, incomplete = false, true
+		d.early = append(d.early[max(len(d.early)-maxEarly+1, 0):], u)
 	}
 	if pings := pingsToConfirm(old, u, trust); newState && pings > 0 {
 		newState = false
@@ -94,7 +100,23 @@ func (d *Detector) learnProgress(old *Member, u *Update, trust Trust) (incomplet
 		next.State.Lamport = max(u.State.Lamport, old.State.Lamport)
 	}
 	d.put(&next, keys)
+	if newData {
+		d.learnEarly(&next)
+	}
 	return incomplete
+}
+
+// learnEarly applies entries that overtook the ones before them, now that those have come.
+func (d *Detector) learnEarly(m *Member) {
+	for {
+		i := slices.IndexFunc(d.early, func(u *Update) bool { return u.ID == m.ID && u.Run == m.Run && u.Data.Base <= m.Data.Version })
+		if i < 0 {
+			return
+		}
+		data := d.early[i].Data
+		d.early = slices.Delete(d.early, i, i+1)
+		d.Learn(m.difference(data), Hearsay)
+	}
 }
 
 // pingsToConfirm returns how many of our own pings must go unanswered before
