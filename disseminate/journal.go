@@ -72,7 +72,7 @@ func (e *Events) flushLog() swim.Time {
 	if len(j.backlog) == 0 && e.now < j.retryAt {
 		return j.retryAt
 	}
-	drop, cut := e.evict(), e.now >= j.cutAt || j.segments[len(j.segments)-1].bytes >= e.segmentBytes()
+	drop, cut := e.evict(), e.now >= j.cutAt || e.segmentFull()
 	if drop == 0 && !cut && len(j.backlog) == 0 {
 		return min(j.cutAt, e.nextExpiry())
 	}

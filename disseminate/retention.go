@@ -31,6 +31,12 @@ func (e *Events) segmentBytes() int64 {
 	return max(min(e.retention.Bytes/segmentsPerLog, maxSegmentBytes), int64(8*sourceBytes*len(e.log.accepted)))
 }
 
+// segmentFull is never true of an empty segment, whatever the disk charges for one.
+func (e *Events) segmentFull() bool {
+	last := e.log.segments[len(e.log.segments)-1]
+	return last.first < e.log.durable.Position && last.bytes > e.segmentBytes()
+}
+
 // evict gives up the oldest segments that are past retention, and returns how many.
 // The last one always stays, for its checkpoint.
 func (e *Events) evict() (count int) {

@@ -26,6 +26,9 @@ type Log struct {
 	dir       string
 	recovered disseminate.Recovered
 	writer    writer
+	// inherited is the history of the last run that wrote, and inheritedEnd how far it came.
+	inherited    History
+	inheritedEnd uint64
 
 	mu sync.Mutex
 	// segments holds what is durable. The slice is replaced, never changed.
@@ -74,10 +77,12 @@ func (l *Log) open() error {
 			}
 		}
 	}
-	if len(l.segments) == 0 {
+	if l.inherited = l.writer.history; len(l.segments) == 0 {
 		return nil
 	}
-	lastWrite, err := l.mend(&l.segments[len(l.segments)-1])
+	last := &l.segments[len(l.segments)-1]
+	lastWrite, err := l.mend(last)
+	l.inherited, l.inheritedEnd = last.history, l.end
 	if err == nil {
 		l.recovered, err = disseminate.Recover(l.Segments(), time.Since(lastWrite))
 	}
@@ -92,7 +97,7 @@ func (l *Log) adopt(path string) error {
 	}
 	s := segment{path: path, size: info.Size()}
 	switch head, err := s.head(); {
-	case errors.Is(err, errTorn) && s.size < minSegment:
+	case errors.Is(err, errTorn) && s.size <= minSegment:
 		return os.Remove(path) // a crash came before its first sync
 	case errors.Is(err, errTorn), errors.Is(err, errDamaged):
 		l.noteDamage(path, "its events are lost here, and readers get a gap")

@@ -15,13 +15,22 @@ type History struct {
 	Log, Run uint32
 }
 
-// Bounds returns the history of the log as it is, and the positions of its oldest entry and after its newest.
-func (l *Log) Bounds() (h History, first, end uint64) {
+// HistoryAt returns a history under which this and every later run Knows a position.
+// This run's will not do for what it inherited: it may end before it has written anything.
+func (l *Log) HistoryAt(position uint64) History {
+	if position <= l.inheritedEnd {
+		return l.inherited
+	}
+	return l.writer.history
+}
+
+// Bounds returns the positions of the oldest entry, and after the newest.
+func (l *Log) Bounds() (first, end uint64) {
 	segments, end := l.snapshot()
 	if len(segments) == 0 {
-		return l.writer.history, 0, 0
+		return 0, 0
 	}
-	return segments[len(segments)-1].history, segments[0].first, end
+	return segments[0].first, end
 }
 
 // Knows reports whether a position in a history is one in this log, even if one that has been dropped.
@@ -80,7 +89,7 @@ func (r *Reader) Read(bytes int) ([]Entry, *Loss, error) {
 	if err != nil && !unreadable(err) {
 		return nil, nil, err
 	}
-	if _, first, _ := r.log.Bounds(); first > r.Position {
+	if first, _ := r.log.Bounds(); first > r.Position {
 		return r.Read(bytes) // it was dropped just now
 	}
 	if r.Position = end; next < len(segments) {

@@ -22,6 +22,8 @@ import (
 // A segment's file is a row of frames: a head, and then records. Each frame is
 //
 //	checksum of the rest (4 bytes), length of the CBOR (4), position (8), Unix nanoseconds (8), CBOR
+//
+// Zeros may follow the last one.
 const (
 	frameHeader = 24
 	// maxFrame is far above any record, and tells a damaged length from a frame cut short.
@@ -32,7 +34,7 @@ const (
 )
 
 var (
-	errTorn    = errors.New("the file ends within a frame")
+	errTorn    = errors.New("the frames end, perhaps within one")
 	errDamaged = errors.New("a frame is damaged")
 )
 
@@ -118,6 +120,10 @@ func readFrame(in *bufio.Reader, buf []byte) ([]byte, error) {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errTorn
 	case err == nil && binary.BigEndian.Uint32(buf) != checksum(buf[4:]):
+		// A write that was cut short leaves the zeros that were there.
+		if rest, _ := in.Peek(frameHeader); buf[len(buf)-1] == 0 && len(bytes.Trim(rest, "\x00")) == 0 {
+			return nil, errTorn
+		}
 		return nil, errDamaged
 	}
 	return buf, err

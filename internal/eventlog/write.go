@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/swimd/swimd/disseminate"
@@ -20,14 +21,19 @@ type writer struct {
 	history History
 	serial  uint64
 	file    *os.File
+	// The file has its segment up to used, and then zeros up to padded.
+	used, padded int64
 	// undo takes back a failed write. Until it has, nothing more is written.
 	undo   func() error
 	closed bool
 }
 
+const maxPadding = 32 << 10
+
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// Write carries out one step and waits for the disk. It returns the size of the last segment.
+// Write carries out one step and waits for the disk. It returns the size of
+// the last segment. After an error the next step must start a new one.
 func (l *Log) Write(w *disseminate.Write) (int64, error) {
 	l.writer.mu.Lock()
 	defer l.writer.mu.Unlock()
@@ -85,13 +91,14 @@ func (w *writer) extend(s *segment, data []byte) (err error) {
 	if size := s.size; size == 0 {
 		w.undo, err = func() error { return remove(s.path) }, w.begin(s.path, data)
 	} else {
-		w.undo, err = func() error { return w.file.Truncate(size) }, writeAt(w.file, data, size)
+		w.undo, err = func() error { return w.file.Truncate(size) }, w.writeAt(data, size)
 	}
 	if err != nil {
 		_ = w.tidy() // the next write tries again
 		return err
 	}
-	w.undo, s.size = nil, s.size+int64(len(data))
+	s.size += int64(len(data))
+	w.undo, w.used = nil, s.size
 	return nil
 }
 
@@ -113,22 +120,33 @@ func (w *writer) begin(path string, data []byte) error {
 			return err
 		}
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_DSYNC, 0o600)
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(writeAt(file, data, 0), syncDir(dir)); err == nil {
-		file, w.file = w.file, file
+	w.closeFile()
+	w.file = file
+	return cmp.Or(w.writeAt(data, 0), syncDir(dir))
+}
+
+// writeAt returns once the data is durable. Where it makes the file longer it adds zeros
+// too, so that the next small writes need not wait for the file system's journal.
+func (w *writer) writeAt(data []byte, offset int64) error {
+	if end := offset + int64(len(data)); end > w.padded && len(data) < maxPadding {
+		w.padded = end + min(end, maxPadding)
+		w.padded += -w.padded & (minSegment - 1)
+		data = append(data, make([]byte, w.padded-end)...)
 	}
-	file.Close()
+	_, err := w.file.WriteAt(data, offset)
 	return err
 }
 
-func writeAt(file *os.File, data []byte, offset int64) error {
-	if _, err := file.WriteAt(data, offset); err != nil {
-		return err
+func (w *writer) closeFile() {
+	if w.file != nil {
+		_ = w.file.Truncate(w.used) // readers stop at the zeros anyway
+		w.file.Close()
 	}
-	return file.Sync()
+	w.file, w.used, w.padded = nil, 0, 0
 }
 
 func remove(path string) error {
@@ -151,5 +169,5 @@ func (l *Log) Close() {
 	l.writer.mu.Lock()
 	defer l.writer.mu.Unlock()
 	l.writer.closed = true
-	l.writer.file.Close()
+	l.writer.closeFile()
 }

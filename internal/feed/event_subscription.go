@@ -28,10 +28,11 @@ var alwaysReady = func() chan struct{} {
 
 // EventSubscription is one reader's place among the published events. It is used as a Subscription is.
 type EventSubscription struct {
-	events   *Events
-	topics   topicFilter
-	backfill bool
-	// prefix is all of a cursor but the position.
+	events *Events
+	topics topicFilter
+	mode   rune
+	// prefix is all of a cursor but the position, for a position in history.
+	history  eventlog.History
 	prefix   string
 	position uint64
 	reader   *eventlog.Reader
@@ -47,7 +48,7 @@ type EventSubscription struct {
 // that is not this log's gets a gap, and goes on from now. The caller must Close it.
 func (e *Events) Subscribe(patterns []string, cursor string) *EventSubscription {
 	e.addReaders(1)
-	history, first, end := e.log.Bounds()
+	first, end := e.log.Bounds()
 	s := &EventSubscription{events: e, topics: newTopicFilter(patterns), position: end, ready: alwaysReady}
 	var (
 		mode     rune
@@ -63,8 +64,7 @@ func (e *Events) Subscribe(patterns []string, cursor string) *EventSubscription 
 	default:
 		mode, s.astray = liveCursor, cursor
 	}
-	s.backfill, s.prefix = mode == oldestCursor, fmt.Sprintf(cursorFormat, mode, history.Log, history.Run)
-	s.reader = e.log.NewReader(s.position)
+	s.mode, s.reader = mode, e.log.NewReader(s.position)
 	return s
 }
 
@@ -72,6 +72,9 @@ func (e *Events) Subscribe(patterns []string, cursor string) *EventSubscription 
 func (s *EventSubscription) Cursor() string {
 	if s.astray != "" {
 		return "lost" // not the given text, which may be unsafe in a header
+	}
+	if h := s.events.log.HistoryAt(s.position); s.prefix == "" || h != s.history {
+		s.history, s.prefix = h, fmt.Sprintf(cursorFormat, s.mode, h.Log, h.Run)
 	}
 	return s.prefix + strconv.FormatUint(s.position, 10)
 }
@@ -110,7 +113,7 @@ func (s *EventSubscription) Next() (frames []Frame, err error) {
 
 // step moves past the next item of an entry, or past all of an entry that is not wanted.
 func (s *EventSubscription) step(entry *logEntry) (_ Frame, wanted bool) {
-	if !s.backfill && entry.Backfill() || entry.Batch != nil && !s.topics.matches(entry.Batch.Topic) {
+	if s.mode == liveCursor && entry.Backfill() || entry.Batch != nil && !s.topics.matches(entry.Batch.Topic) {
 		s.position = entry.End()
 		return Frame{}, false
 	}

@@ -40,7 +40,7 @@ type Events struct {
 // NewEvents returns the feed of the log of the member with this name. A log has only one.
 func NewEvents(log *eventlog.Log, self string) *Events {
 	e := &Events{log: log, self: self, grown: make(chan struct{})}
-	_, _, e.end = log.Bounds()
+	_, e.end = log.Bounds()
 	log.Observe(e.append)
 	return e
 }

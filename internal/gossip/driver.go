@@ -116,10 +116,7 @@ func Listen(config Config) (*Driver, error) {
 		quit: make(chan struct{}), done: make(chan struct{}), synced: make(chan struct{}),
 		seeds: seeds{names: config.Seeds},
 	}
-	var recovered disseminate.Recovered
-	if config.EventLog != nil { // TEMP
-		recovered = config.EventLog.Recovered()
-	}
+	recovered := config.EventLog.Recovered()
 	if stamp := recovered.Lamport(); stamp > memory.Lamport {
 		memory.Lamport = stamp + lamportReserve // a burst of events outran the saves
 	}

@@ -79,9 +79,6 @@ func (d *Driver) receiveEvents(from swim.Route, p *node.Packet) {
 }
 
 func (e effects) WriteLog(w *disseminate.Write) {
-	if e.config.EventLog == nil { // TEMP
-		return
-	}
 	go func() {
 		size, err := e.config.EventLog.Write(w)
 		e.postEvents(func(events *disseminate.Events) {
