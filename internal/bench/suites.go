@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/swimd/swimd/internal/bench/discovery"
+	"github.com/swimd/swimd/internal/bench/events"
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/bench/realtime"
 	"github.com/swimd/swimd/internal/bench/virtual"
@@ -13,6 +14,7 @@ import (
 var suites = []race.Suite{
 	realtime.Suite(),
 	virtual.Suite(),
+	events.Suite(),
 	discovery.Suite(),
 	discovery.WithdrawSuite(),
 }

@@ -18,6 +18,7 @@ const (
 	times
 	share
 	atMost
+	atLeast
 )
 
 // Times asks swimd to be at least n times better than the peer: lower, or
@@ -30,6 +31,9 @@ func Share(fraction float64) Target { return Target{share, fraction} }
 // AtMost bounds swimd's own value, in the row's unit.
 func AtMost(value float64) Target { return Target{atMost, value} }
 
+// AtLeast bounds swimd's own value from below.
+func AtLeast(value float64) Target { return Target{atLeast, value} }
+
 func (t Target) describe(unit Unit) string {
 	bound := strconv.FormatFloat(t.bound, 'f', -1, 64)
 	switch {
@@ -41,6 +45,8 @@ func (t Target) describe(unit Unit) string {
 		return "none"
 	case t.kind == atMost:
 		return "at most " + unit.Format(t.bound)
+	case t.kind == atLeast:
+		return "at least " + unit.Format(t.bound)
 	}
 	return ""
 }
@@ -56,6 +62,8 @@ func (r Row) result() string {
 		slack = r.Target.bound*r.value(r.peer()) - r.value(0)
 	case atMost:
 		slack = r.Target.bound - r.value(0)
+	case atLeast:
+		slack = r.value(0) - r.Target.bound
 	}
 	switch {
 	case math.IsNaN(slack):

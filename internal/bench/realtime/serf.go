@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -26,32 +25,18 @@ type serf struct {
 }
 
 func buildSerf(ctx context.Context, dir string, haste float64) (standard, hasty serf, err error) {
-	const module = "internal/bench/realtime/serf"
 	binary, hastyBinary := filepath.Join(dir, "serf"), filepath.Join(dir, "hasty")
-	if err = measure.Build(ctx, module, "github.com/hashicorp/serf/cmd/serf", binary); err == nil {
-		err = measure.Build(ctx, module, "./hasty", hastyBinary)
+	if err = measure.Build(ctx, testbed.SerfModule, testbed.SerfCommand, binary); err == nil {
+		err = measure.Build(ctx, testbed.SerfModule, "./hasty", hastyBinary)
 	}
 	return serf{binary, []string{binary, "agent"}}, serf{binary, []string{hastyBinary, fmt.Sprint("-factor=", haste)}}, err
 }
 
 func (s serf) start(c *cluster, member int, seed *testbed.Host) (*agent, error) {
 	host := c.network.Hosts[member]
-	args := slices.Concat(s.agent[1:], []string{
-		"-node", membership.Name(member), "-bind", host.Addr.String(), "-encrypt", testbed.Key, "-tag", membership.Tag + "=" + c.Board.Tag(member),
-	})
-	if seed != nil {
-		args = append(args, "-join", seed.Addr.String())
-	}
-	log, output, err := os.Pipe()
+	command := slices.Concat(s.agent, []string{"-tag", membership.Tag + "=" + c.Board.Tag(member)})
+	process, log, err := host.StartSerf(command, membership.Name(member), seed)
 	if err != nil {
-		return nil, err
-	}
-	defer output.Close()
-	cmd := exec.Command(s.agent[0], args...)
-	cmd.Stdout, cmd.Stderr = output, output
-	process, err := host.Start(cmd)
-	if err != nil {
-		log.Close()
 		return nil, err
 	}
 	return &agent{
