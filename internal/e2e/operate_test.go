@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -29,8 +30,7 @@ func TestDoctorNamesTheProtocolAndTheDirection(t *testing.T) {
 	}{
 		"UDP out": {func(here, there []*testbed.Host) testbed.Fault { return testbed.Block(testbed.UDP, here, there) }, "udp out"},
 		"UDP in":  {func(here, there []*testbed.Host) testbed.Fault { return testbed.Block(testbed.UDP, there, here) }, "udp in"},
-		"TCP out": {func(here, there []*testbed.Host) testbed.Fault { return testbed.Reset(here, there) }, "tcp out"},
-		"TCP in":  {func(here, there []*testbed.Host) testbed.Fault { return testbed.Reset(there, here) }, "tcp in"},
+		"TCP out": {testbed.Reset, "tcp out"},
 		"MTU":     {func(_, _ []*testbed.Host) testbed.Fault { return testbed.DropLarge(900) }, "datagram"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -40,6 +40,13 @@ func TestDoctorNamesTheProtocolAndTheDirection(t *testing.T) {
 			wantFailedTests(l, l.agents[1], c.want)
 		})
 	}
+	// The testbed's faults would also stop the replies to this host's own connections.
+	t.Run("TCP in", func(t *testing.T) {
+		l := newLAN(t, 2)
+		l.form()
+		l.must(l.Hosts[1].Do(exec.Command("nft", "table ip wall { chain input { type filter hook input priority 0; tcp dport 7950 drop; }; }").Run))
+		wantFailedTests(l, l.agents[1], "tcp in")
+	})
 	t.Run("an advertised address that nobody has", func(t *testing.T) {
 		l := newLAN(t, 2)
 		l.startNext()
@@ -105,7 +112,8 @@ func TestWatchKeepsAnNginxUpstreamCurrent(t *testing.T) {
 	server := agenttest.Spawn(t, exec.Command(nginx[0], nginx[1:]...))
 	defer server.Stop(syscall.SIGTERM)
 
-	proxy := http.Client{Transport: &http.Transport{DisableKeepAlives: true, Dial: func(_, _ string) (net.Conn, error) { return net.Dial("unix", socket) }}}
+	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", socket) }
+	proxy := http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: dial}}
 	await := func(want string) {
 		t.Helper()
 		agenttest.Eventually(t, func() error {

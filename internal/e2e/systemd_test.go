@@ -335,7 +335,7 @@ func (in *installation) stall() {
 	in.write("/etc/systemd/system/swimd.service.d/quick.conf", "[Service]\nWatchdogSec=2\nWatchdogSignal=SIGKILL")
 	in.run("systemctl daemon-reload; systemctl restart swimd")
 	// Fed, it outlives its timeout.
-	in.wait("swimd status; systemctl show swimd -P NRestarts", `(?s)up [3-9]s.*\n0$`)
+	in.wait("swimd status; systemctl show swimd -P NRestarts", `(?s)up ([3-9]|\d\d+)s.*\n0$`)
 	in.run("kill -STOP $(" + mainPID + ")")
 	in.wait("journalctl -o cat -u swimd", "Watchdog timeout")
 	in.run("rm -r /etc/systemd/system/swimd.service.d; systemctl daemon-reload")

@@ -33,7 +33,11 @@ func startRig(t *testing.T, list bool) *rig {
 	w := Watch{Agent: r, List: list, Debounce: 200 * time.Millisecond, Handler: r.handle, Warn: func(string, ...any) {}}
 	ended := make(chan error)
 	go func() { ended <- w.Run(t.Context(), nil) }()
-	t.Cleanup(func() { <-ended })
+	t.Cleanup(func() {
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			t.Error(err)
+		}
+	})
 	return r
 }
 
