@@ -18,11 +18,11 @@ import (
 // shelf is a real log and its feed. Each event's payload starts with its number.
 type shelf struct {
 	*Events
-	t     *testing.T
+	t     testing.TB
 	count uint64
 }
 
-func newShelf(t *testing.T) *shelf {
+func newShelf(t testing.TB) *shelf {
 	log, err := eventlog.Open(t.TempDir(), "test")
 	if err != nil {
 		t.Fatal(err)
