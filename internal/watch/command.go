@@ -30,10 +30,12 @@ func Command(argv []string, timeout time.Duration, stdout, stderr io.Writer) Han
 		cmd.SysProcAttr.Setpgid = true
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 		err := cmd.Run()
-		if ctx.Err() != nil && cmd.Process != nil {
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the group is usually empty by now
-			return context.Cause(ctx)
+		if err == nil || ctx.Err() == nil {
+			return err
 		}
-		return err
+		if cmd.Process != nil {
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the group is usually empty by now
+		}
+		return context.Cause(ctx)
 	}
 }
