@@ -79,6 +79,7 @@ func (a *arrival) gossip(p *Packet) {
 	case p.Ping != nil && p.Digest != nil && a.repair.Settled():
 		a.detector.Spare(a.from, p.Ping)
 	case p.Ack != nil && p.Digest != nil && !a.piggybackOnly:
+		a.pusher.Reached()
 		a.repairIfDue()
 	}
 	if len(a.wanted) > 0 {

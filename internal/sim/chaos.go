@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -9,10 +10,13 @@ import (
 )
 
 // Chaos runs the cluster for a time under a random schedule of faults and
-// changes, and then ends every fault. Agents that it starts join through
+// changes, and then ends every fault. Every agent has as its seed
 // host 0, whose agent it always brings back; others may stay down.
 func (c *Cluster) Chaos(d time.Duration) {
 	calm := c.Network
+	for _, h := range c.Running() {
+		h.agent.seeds = []netip.AddrPort{c.Hosts[0].Addr}
+	}
 	for end := c.now + d; c.now < end; c.Run(c.upTo([]time.Duration{20 * time.Millisecond, time.Second, 8 * time.Second}[c.Rand.IntN(3)])) {
 		if h := c.Hosts[c.Rand.IntN(len(c.Hosts))]; c.Rand.IntN(3) == 0 {
 			c.disturbNetwork(h, calm)

@@ -39,6 +39,31 @@ func TestPushIsResentAndRoutedRoundSilentMembers(t *testing.T) {
 	}
 }
 
+func TestWriteMadeWhileCutOffIsPushedAgain(t *testing.T) {
+	for seed := range uint64(5) {
+		w := settled(t, 128, Config{Seed: seed})
+		h := w.Hosts[0]
+		w.Network.Link = OneHost(h, cut, cut)
+		h.Write(entry("zone", "a"))
+		w.Run(800 * ms)
+		h.Write(entry("rack", "b"))
+		w.Run(900 * ms)
+		w.Network.Link = nil
+		w.converges(2 * second) // piggybacking would take seven periods
+	}
+}
+
+func TestWritesThatOvertakeEachOtherNeedNoRepair(t *testing.T) {
+	for seed := range uint64(10) {
+		w := settled(t, 64, Config{Seed: seed, Network: Network{Delay: ms, Jitter: 8 * ms}})
+		for i := range 5 {
+			w.Hosts[0].Write(entry(fmt.Sprint(i), "x"))
+			w.Run(ms)
+		}
+		w.converges(100 * ms)
+	}
+}
+
 func TestWriteThatChangesNothingSendsNothing(t *testing.T) {
 	w := settled(t, 8, Config{})
 	h := w.Hosts[0]
