@@ -9,9 +9,11 @@ import (
 
 const (
 	// Publishes less than burstGap apart are a burst. Its first ones leave at once;
-	// later ones linger ever longer, up to maxLinger, so that each hop handles many at a time.
-	burstGap  = 10 * time.Millisecond
-	maxLinger = 32 * time.Millisecond
+	// later ones leave ever further apart, so that each hop handles many at a time.
+	// Each departure costs every member some work, so a larger cluster waits longer.
+	burstGap        = 100 * time.Millisecond
+	lingerPerMember = 2 * time.Millisecond
+	maxLinger       = 64 * time.Millisecond
 	// lingerBytes are worth sending without waiting for more.
 	lingerBytes = 64 << 10
 	// congestedBytes waiting for a child that does answer slow our own publishers.
@@ -188,7 +190,8 @@ func (e *Events) flushLingering() swim.Time {
 	for _, ld := range r.lingering {
 		e.cover(ld)
 	}
-	if r.linger = min(max(2*r.linger, time.Millisecond), maxLinger); e.now-r.notBefore >= burstGap {
+	r.linger = min(max(2*r.linger, time.Millisecond), time.Duration(e.table.Live())*lingerPerMember, maxLinger)
+	if e.now-r.notBefore >= burstGap {
 		r.linger = 0
 	}
 	r.lingering, r.lingeringBytes, r.notBefore = nil, 0, e.now+r.linger

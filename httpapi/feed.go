@@ -87,6 +87,7 @@ func (s *Server) streamFeed(w http.ResponseWriter, r *http.Request, q query) err
 	opening := format.opening
 	if cursor := sub.Cursor(); cursor != "" {
 		w.Header().Set(api.CursorHeader, cursor)
+		w.Header().Set("Access-Control-Expose-Headers", api.CursorHeader)
 		opening += format.quiet(cursor)
 	}
 	out := openStream(w, format.contentType)

@@ -1,7 +1,9 @@
 package gossip
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/swimd/swimd/disseminate"
@@ -42,7 +44,11 @@ func (d *Driver) PublishLocal(origin, topic string, payload []byte) error {
 	if err := api.CheckTopic(topic); err != nil {
 		return err
 	}
-	_, err := d.Publish(disseminate.Publication{Foreign: origin, Topic: topic, Count: 1, Body: eventlog.Pack([]eventlog.Event{{Payload: payload}})})
+	if len(payload) > api.MaxPayload {
+		return fmt.Errorf("the payload is %d bytes, and the limit is %d", len(payload), api.MaxPayload)
+	}
+	// Without an origin it would pass for this member's own, and be spread.
+	_, err := d.Publish(disseminate.Publication{Foreign: cmp.Or(origin, "unknown"), Topic: topic, Count: 1, Body: eventlog.Pack([]eventlog.Event{{Payload: payload}})})
 	return err
 }
 

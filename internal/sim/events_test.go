@@ -387,6 +387,18 @@ func TestHeavyPublishingIsSlowedAndFailsNobody(t *testing.T) {
 	}
 }
 
+func TestForeignEventStaysInOneLog(t *testing.T) {
+	p := newPress(t, 3, Config{})
+	p.Hosts[0].Publish(&disseminate.Publication{Foreign: "pool", Topic: "t", Count: 1, Done: func(disseminate.Receipt, error) {}})
+	p.mustPublish(p.Hosts[0], order{})
+	newcomer := p.Add(1)[0]
+	newcomer.Start(p.Hosts[0].Addr)
+	p.agrees(5 * second)
+	if own, pushed, pulled := len(p.log[p.Hosts[0]]), len(p.log[p.Hosts[1]]), len(p.log[newcomer]); own != 2 || pushed != 1 || pulled != 1 {
+		t.Errorf("the logs have %d, %d and %d records", own, pushed, pulled)
+	}
+}
+
 func TestLeavingMemberHandsOnItsLastEvents(t *testing.T) {
 	p := newPress(t, 6, Config{})
 	for range 50 {
