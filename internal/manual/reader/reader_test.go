@@ -1,0 +1,5 @@
+package reader
+
+import "testing"
+
+func TestTheManualsCommandsWork(t *testing.T) { TypeAll(t, false) }
