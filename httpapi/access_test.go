@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/catalog/catalogtest"
 	"github.com/swimd/swimd/internal/unixsock"
@@ -164,5 +165,22 @@ func TestConnectionsPastTheLimitAreToldSoAtOnce(t *testing.T) {
 		first.Close()
 		synctest.Wait()
 		r.expect("GET /v1/members", 200)
+	})
+}
+
+func TestTheLongestIdleConnectionMakesWayButAStreamNever(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, catalogtest.New())
+		r.conns.limit = 2
+		stream := r.open("GET /v1/events")
+		stream.frame(api.Snapshot)
+		for _, ip := range []string{"127.0.0.2", "127.0.0.3", "127.0.0.4"} {
+			if got := send(t, r.clientAt(ip), r.request("GET /healthz")); got.status != 200 {
+				t.Errorf("%s got status %d", ip, got.status)
+			}
+			synctest.Wait()
+		}
+		r.cluster.Join("new", "10.0.0.2")
+		stream.frame(api.MemberJoined)
 	})
 }

@@ -1,12 +1,13 @@
 package httpapi
 
 import (
+	"container/list"
 	"context"
 	"net"
 	"net/http"
 	"net/netip"
 	"os"
-	"sync/atomic"
+	"sync"
 )
 
 // maxConnections bounds the open connections on the Unix socket, and apart from
@@ -20,38 +21,82 @@ type caller struct {
 	addr  netip.Addr // on TCP
 	// surplus is set on a connection past the limit, which is only told so.
 	surplus bool
+	conn    net.Conn
 }
 
 type callerKey struct{}
 
 func callerOf(r *http.Request) caller { return r.Context().Value(callerKey{}).(caller) }
 
-// connections counts the open connections, and identifies each one's caller once.
+// connections keeps the open connections within the limit. At the limit the one
+// that has kept the agent waiting longest, for a request or its body, makes way
+// for a newcomer. So only requests being answered, such as streams, can fill it.
 type connections struct {
-	limit     int64
-	unix, tcp atomic.Int64
+	limit     int
+	mu        sync.Mutex
+	unix, tcp pool
 }
 
-func (cs *connections) count(c net.Conn) *atomic.Int64 {
-	if isUnix(c.LocalAddr()) {
+type pool struct {
+	// open has each connection's place in waiting, or nil while it is being answered.
+	open    map[net.Conn]*list.Element
+	waiting list.List
+}
+
+func (cs *connections) pool(c net.Conn) *pool {
+	if _, unix := c.(*net.UnixConn); unix {
 		return &cs.unix
 	}
 	return &cs.tcp
 }
 
+// open makes room for a connection, and identifies its caller once.
 func (cs *connections) open(ctx context.Context, c net.Conn) context.Context {
-	from, n := identify(c), cs.count(c).Add(1)
-	from.surplus = n > cs.limit
-	if n > 2*cs.limit {
-		c.Close() // refusals are bounded too
+	from, p := identify(c), cs.pool(c)
+	from.conn = c
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	// The latest few are spared, since their requests may just not have been read yet.
+	for len(p.open) >= cs.limit && p.waiting.Len() > cs.limit/8 {
+		longest := p.waiting.Front().Value.(net.Conn)
+		p.remove(longest)
+		go longest.Close() // with TLS, closing writes, and so may wait
 	}
+	if p.open == nil {
+		p.open = map[net.Conn]*list.Element{}
+	}
+	from.surplus = len(p.open) >= cs.limit
+	p.open[c] = p.waiting.PushBack(c)
 	return context.WithValue(ctx, callerKey{}, from)
+}
+
+// setWaiting says whether the agent now waits for the caller, or answers it.
+func (cs *connections) setWaiting(c net.Conn, waiting bool) {
+	p := cs.pool(c)
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	switch place, open := p.open[c]; {
+	case open && waiting && place == nil:
+		p.open[c] = p.waiting.PushBack(c)
+	case !waiting && place != nil:
+		p.waiting.Remove(place)
+		p.open[c] = nil
+	}
 }
 
 func (cs *connections) track(c net.Conn, state http.ConnState) {
 	if state == http.StateClosed {
-		cs.count(c).Add(-1)
+		cs.mu.Lock()
+		defer cs.mu.Unlock()
+		cs.pool(c).remove(c)
 	}
+}
+
+func (p *pool) remove(c net.Conn) {
+	if place := p.open[c]; place != nil {
+		p.waiting.Remove(place)
+	}
+	delete(p.open, c)
 }
 
 func identify(c net.Conn) caller {

@@ -128,7 +128,7 @@ func TestASubscriberThatStopsReadingDelaysNobodyAndIsDropped(t *testing.T) {
 		}
 		reading.Close()
 		time.Sleep(writeTimeout + time.Second)
-		if open := r.conns.tcp.Load(); open != 0 {
+		if open := len(r.conns.tcp.open); open != 0 {
 			t.Errorf("%d connections are open", open)
 		}
 	})

@@ -14,12 +14,8 @@ import (
 	"github.com/swimd/swimd/internal/gossip"
 )
 
-const (
-	// maxUploads bounds the bytes of all the publishes under way.
-	maxUploads = 32 << 20
-	// maxAfter bounds the events that one publish may name.
-	maxAfter = 64
-)
+// maxAfter bounds the events that one publish may name.
+const maxAfter = 64
 
 // Publisher publishes a batch of events, and waits for the outcome.
 type Publisher interface {
@@ -45,18 +41,16 @@ func (s *Server) publish(w http.ResponseWriter, r *http.Request, q query) error 
 	if err != nil {
 		return err
 	}
-	reserved := format.limit
-	if r.ContentLength >= 0 {
-		reserved = min(reserved, r.ContentLength)
-	}
-	defer s.uploads.Add(-reserved)
-	if s.uploads.Add(reserved) > maxUploads {
-		return problem(http.StatusTooManyRequests, "nothing was published, because other publishes under way take up the limit of %d bytes: try again shortly", maxUploads)
-	}
-	events, err := format.read(w, r, q.get("key"))
-	if err != nil {
-		return err
-	}
+	return s.withBody(w, r, format.what, format.limit, func(body []byte) error {
+		events, err := format.events(body, q.get("key"))
+		if err != nil {
+			return err
+		}
+		return s.publishEvents(w, r, p, events)
+	})
+}
+
+func (s *Server) publishEvents(w http.ResponseWriter, r *http.Request, p disseminate.Publication, events []eventlog.Event) error {
 	p.Count, p.Body = uint32(len(events)), eventlog.Pack(events)
 	if key := r.Header.Get("Idempotency-Key"); key != "" {
 		text := sha256.Sum256([]byte(key))

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -38,22 +37,12 @@ func parseBodyFormat(q query) (bodyFormat, error) {
 	return format, nil
 }
 
-// read returns the events in a request. The key is for those that name none.
-func (f bodyFormat) read(w http.ResponseWriter, r *http.Request, key string) ([]eventlog.Event, error) {
-	if r.ContentLength > f.limit {
-		return nil, problem(http.StatusRequestEntityTooLarge, "the %s is %d bytes, and the limit is %d", f.what, r.ContentLength, f.limit)
-	}
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	_, err := io.Copy(body, http.MaxBytesReader(w, r.Body, f.limit))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, problem(http.StatusRequestEntityTooLarge, "the %s is over the limit of %d bytes", f.what, f.limit)
-	} else if err != nil {
-		return nil, problem(http.StatusBadRequest, "nothing was published, because the body did not arrive whole (%v): send it again", err)
-	}
+// events returns the events in a body. The key is for those that name none.
+func (f bodyFormat) events(body []byte, key string) ([]eventlog.Event, error) {
 	if f.parseLine != nil {
-		return f.split(body.Bytes(), key)
+		return f.split(body, key)
 	}
-	event := eventlog.Event{Key: key, Payload: body.Bytes()}
+	event := eventlog.Event{Key: key, Payload: body}
 	return []eventlog.Event{event}, checkEvent(event, 0)
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -17,16 +16,15 @@ import (
 const maxBody = 256 << 10
 
 // readJSON decodes the body, whatever its Content-Type. An empty body is an empty object.
-func readJSON[T any](w http.ResponseWriter, r *http.Request) (body T, err error) {
-	if r.ContentLength > maxBody {
-		return body, problem(http.StatusRequestEntityTooLarge, "the body is %d bytes, and the limit is %d", r.ContentLength, maxBody)
-	}
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return body, problem(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes", maxBody)
-	} else if err != nil {
-		return body, problem(http.StatusBadRequest, "the body did not arrive whole (%v): send it again", err)
-	}
+func readJSON[T any](s *Server, w http.ResponseWriter, r *http.Request) (body T, err error) {
+	err = s.withBody(w, r, "body", maxBody, func(data []byte) (err error) {
+		body, err = parseJSON[T](data)
+		return err
+	})
+	return body, err
+}
+
+func parseJSON[T any](data []byte) (body T, _ error) {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
 	if len(data) == 0 {
 		return body, nil

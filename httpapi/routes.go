@@ -78,6 +78,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, routes []route) e
 	if from.surplus {
 		return problem(http.StatusTooManyRequests, "the agent has its limit of %d connections open: close some, or try again", s.conns.limit)
 	}
+	s.conns.setWaiting(from.conn, false)
+	defer s.conns.setWaiting(from.conn, true)
 	if isPreflight(r) {
 		return access.preflight(w, r)
 	}

@@ -42,7 +42,7 @@ func (s *Server) Self() api.Self {
 }
 
 func (s *Server) patchTags(w http.ResponseWriter, r *http.Request, _ query) error {
-	patch, err := readJSON[map[string]*string](w, r)
+	patch, err := readJSON[map[string]*string](s, w, r)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (s *Server) patchTags(w http.ResponseWriter, r *http.Request, _ query) erro
 }
 
 func (s *Server) drain(w http.ResponseWriter, r *http.Request, _ query) error {
-	drain, err := readJSON[api.Drain](w, r)
+	drain, err := readJSON[api.Drain](s, w, r)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (s *Server) undrain(w http.ResponseWriter, _ *http.Request, _ query) error 
 }
 
 func (s *Server) join(w http.ResponseWriter, r *http.Request, q query) error {
-	join, err := readJSON[api.Join](w, r)
+	join, err := readJSON[api.Join](s, w, r)
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ type Server struct {
 	http   *http.Server
 	conns  connections
 	bodies bodyCache
-	// uploads counts the bytes of the publishes under way.
+	// uploads counts the bytes of the large bodies under way.
 	uploads atomic.Int64
 	// stopping ends with Shutdown, and every request's context with it.
 	stopping context.Context
@@ -84,7 +84,7 @@ func New(cfg Config) *Server {
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      writeTimeout,
 		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    32 << 10,
+		MaxHeaderBytes:    16 << 10,
 		// Mostly failed TLS handshakes, which any port scanner can cause.
 		ErrorLog: slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
 	}
