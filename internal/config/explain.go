@@ -129,17 +129,19 @@ type placedKey struct {
 // cannot say where a valid value was, nor which key of an inline table it refused.
 func placeKeys(text []byte) (keys []placedKey, wellFormed bool) {
 	var parser unstable.Parser
+	// The parser's own Shape counts from the top each time, which takes a large file minutes.
+	line, counted := 1, 0
 	var place func(table string, node *unstable.Node) string
 	place = func(table string, node *unstable.Node) string {
 		key, parts := table, node.Key()
-		var start unstable.Position
 		for parts.Next() {
 			if key == table {
-				start = parser.Shape(parts.Node().Raw).Start
+				start := int(parts.Node().Raw.Offset)
+				line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
 			}
 			key = strings.TrimPrefix(key+"."+string(parts.Node().Data), ".")
 		}
-		keys = append(keys, placedKey{key, start.Line, start.Column})
+		keys = append(keys, placedKey{key, line, counted - bytes.LastIndexByte(text[:counted], '\n')})
 		if node.Kind == unstable.KeyValue {
 			eachInlinePair(node.Value(), func(pair *unstable.Node) { place(key, pair) })
 		}
