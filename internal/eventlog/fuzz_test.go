@@ -41,7 +41,6 @@ func FuzzSegments(f *testing.F) {
 		}
 		l := open(t, dir)
 		readInOrder(t, l)
-		_, _ = new(disseminate.Query).Run(l.Segments())
 		must(t, write(l, true, 1))
 		_, end := l.Bounds()
 		l.Close()
