@@ -26,8 +26,7 @@ func Command(argv []string, timeout time.Duration, stdout, stderr io.Writer) Han
 		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
 		// A group of its own, so that no child of a run that was ended overlaps the next.
-		cmd.SysProcAttr, cmd.WaitDelay = tether.Attr(), stopGrace
-		cmd.SysProcAttr.Setpgid = true
+		cmd.SysProcAttr, cmd.WaitDelay = tether.GroupAttr(), stopGrace
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 		err := cmd.Run()
 		if err == nil || ctx.Err() == nil {
