@@ -17,14 +17,15 @@ type Catalog struct {
 	markSynced func()
 
 	// mu is held by the writer for one member's change at a time, and by readers
-	// only to copy pointers. Decoding and sorting happen outside it.
-	mu       sync.RWMutex
-	members  map[string]*member
-	services map[string]*service
-	claims   map[string][]*claim // by member, the most trusted first
-	observe  func(api.Item)
-	items    uint64 // how many have been reported
-	latest   cause  // the highest stamp so far
+	// only to copy pointers. Decoding happens outside it.
+	mu        sync.RWMutex
+	members   map[string]*member
+	directory directory
+	services  map[string]*service
+	claims    map[string][]*claim // by member, the most trusted first
+	observe   func(api.Item)
+	items     uint64 // how many have been reported
+	latest    cause  // the highest stamp so far
 
 	memberChanges atomic.Uint64
 	memberList    atomic.Pointer[Members]
@@ -33,11 +34,12 @@ type Catalog struct {
 // New returns an empty catalog that is not yet synced.
 func New() *Catalog {
 	c := &Catalog{
-		synced:   make(chan struct{}),
-		members:  map[string]*member{},
-		services: map[string]*service{},
-		claims:   map[string][]*claim{},
-		observe:  func(api.Item) {},
+		synced:    make(chan struct{}),
+		members:   map[string]*member{},
+		directory: directory{under: map[string]int{}},
+		services:  map[string]*service{},
+		claims:    map[string][]*claim{},
+		observe:   func(api.Item) {},
 	}
 	c.markSynced = sync.OnceFunc(func() { close(c.synced) })
 	return c

@@ -29,10 +29,12 @@ func (c *Catalog) putInstance(m *member, id string, value *instanceValue, why ca
 			return
 		}
 		m.instances[id] = &instance{*value, view}
-		c.addToService(view)
 	}
-	if old != nil {
-		c.removeFromService(old)
+	if old != nil && view != nil && old.Service != view.Service {
+		c.putInService(old, nil)
+		c.putInService(nil, view)
+	} else if old != nil || view != nil {
+		c.putInService(old, view)
 	}
 	c.reportInstance(m, old, view, why)
 }

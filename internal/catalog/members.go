@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -64,7 +63,11 @@ func (c *Catalog) applyMember(m *member, u update) {
 	default:
 		return
 	}
-	m.view = u.view
+	if m.view = u.view; u.removes {
+		c.directory.put(old, nil)
+	} else {
+		c.directory.put(old, m.view)
+	}
 	m.changes.Add(1)
 	c.memberChanges.Add(1)
 	c.report(m, api.Item{Type: kind, Member: m.view}, why)
@@ -122,22 +125,11 @@ func (c *Catalog) Members() *Members {
 		return list
 	}
 	c.mu.RLock()
-	list := &Members{versionOf(&c.memberChanges), c.copyMembers()}
+	list := &Members{versionOf(&c.memberChanges), clone(c.directory.all)}
 	c.mu.RUnlock()
-	slices.SortFunc(list.All, compareMembers)
 	c.memberList.Store(list)
 	return list
 }
-
-func (c *Catalog) copyMembers() []*api.Member {
-	views := make([]*api.Member, 0, len(c.members))
-	for _, m := range c.members {
-		views = append(views, m.view)
-	}
-	return views
-}
-
-func compareMembers(a, b *api.Member) int { return cmp.Compare(a.Name, b.Name) }
 
 // Member is a snapshot of one member. Its Version covers the fields of api.Member.
 type Member struct {

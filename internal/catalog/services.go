@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -10,37 +9,33 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 )
 
-// service is the catalog's mutable state for one name. A change only counts
-// itself; the next reader builds the snapshot, so a burst costs one build.
+// service is the catalog's mutable state for one name. The next reader after
+// a change copies the snapshot, so a burst costs one copy.
 type service struct {
-	instances map[*api.Instance]struct{}
+	instances []*api.Instance // sorted
 	healthy   int
 	changes   *atomic.Uint64
 	snapshot  atomic.Pointer[Service]
 }
 
-func (c *Catalog) addToService(in *api.Instance) {
-	s := c.services[in.Service]
+// putInService replaces the view old by next, within one service. One of them may be nil.
+func (c *Catalog) putInService(old, next *api.Instance) {
+	name := cmp.Or(old, next).Service
+	s := c.services[name]
 	if s == nil {
-		s = &service{instances: map[*api.Instance]struct{}{}, changes: new(atomic.Uint64)}
-		c.services[in.Service] = s
+		s = &service{changes: new(atomic.Uint64)}
+		c.services[name] = s
 	}
-	s.instances[in] = struct{}{}
-	if in.Healthy {
+	s.instances = replace(s.instances, old, next, compareInstances)
+	if old != nil && old.Healthy {
+		s.healthy--
+	}
+	if next != nil && next.Healthy {
 		s.healthy++
 	}
 	s.changes.Add(1)
-}
-
-func (c *Catalog) removeFromService(in *api.Instance) {
-	s := c.services[in.Service]
-	delete(s.instances, in)
-	if in.Healthy {
-		s.healthy--
-	}
-	s.changes.Add(1)
 	if len(s.instances) == 0 {
-		delete(c.services, in.Service)
+		delete(c.services, name)
 	}
 }
 
@@ -64,13 +59,11 @@ func (c *Catalog) Service(name string) *Service {
 		c.mu.RUnlock()
 		return snapshot
 	}
-	version := versionOf(s.changes)
-	all := slices.AppendSeq(make([]*api.Instance, 0, len(s.instances)), maps.Keys(s.instances))
+	version, all, healthy := versionOf(s.changes), clone(s.instances), s.healthy
 	c.mu.RUnlock()
 
-	slices.SortFunc(all, compareInstances)
 	snapshot := &Service{version, all, all}
-	if slices.ContainsFunc(all, unhealthy) {
+	if healthy < len(all) {
 		snapshot.Healthy = slices.DeleteFunc(slices.Clone(all), unhealthy)
 	}
 	s.snapshot.Store(snapshot)
@@ -91,12 +84,10 @@ func (c *Catalog) Services() []api.Service {
 
 func unhealthy(in *api.Instance) bool { return !in.Healthy }
 
+// compareInstances orders those of one service.
 func compareInstances(a, b *api.Instance) int {
-	if a.Service != b.Service {
-		return strings.Compare(a.Service, b.Service)
-	}
-	if a.Member != b.Member {
-		return strings.Compare(a.Member, b.Member)
+	if order := strings.Compare(a.Member, b.Member); order != 0 {
+		return order
 	}
 	return strings.Compare(a.ID, b.ID)
 }

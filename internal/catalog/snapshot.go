@@ -24,7 +24,7 @@ func (c *Catalog) Snapshot(sel Selection) (snapshot api.Item, items uint64) {
 	c.mu.RLock()
 	snapshot.Lamport, snapshot.Origin, items = c.latest.lamport, c.latest.origin, c.items
 	if sel.Members {
-		snapshot.Members = c.copyMembers()
+		snapshot.Members = clone(c.directory.all)
 	}
 	if sel.Instances {
 		snapshot.Instances = c.copyInstances(sel.Services)
@@ -32,21 +32,17 @@ func (c *Catalog) Snapshot(sel Selection) (snapshot api.Item, items uint64) {
 	c.mu.RUnlock()
 
 	snapshot.Instances = slices.DeleteFunc(snapshot.Instances, unhealthy)
-	slices.SortFunc(snapshot.Members, compareMembers)
-	slices.SortFunc(snapshot.Instances, compareInstances)
 	return snapshot, items
 }
 
 func (c *Catalog) copyInstances(names []string) []*api.Instance {
-	list := []*api.Instance{}
 	if len(names) == 0 {
-		for _, s := range c.services {
-			list = slices.AppendSeq(list, maps.Keys(s.instances))
-		}
+		names = slices.Collect(maps.Keys(c.services))
 	}
-	for _, name := range names {
+	list := []*api.Instance{}
+	for _, name := range slices.Sorted(slices.Values(names)) {
 		if s := c.services[name]; s != nil {
-			list = slices.AppendSeq(list, maps.Keys(s.instances))
+			list = append(list, s.instances...)
 		}
 	}
 	return list
