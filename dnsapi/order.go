@@ -1,12 +1,13 @@
 package dnsapi
 
 import (
-	"cmp"
+	"container/heap"
+	"iter"
 	"math/rand/v2"
-	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/swim"
 )
 
 // drawnPlaces is how many leading records are drawn anew for each reply. A
@@ -23,28 +24,39 @@ type share struct {
 // priority first, weight 0 last, and otherwise by a hash with this agent's name.
 // So each agent keeps its own subset, and one instance's coming or going
 // changes that subset by at most one.
-func (z *zone) ranked(instances []*api.Instance) []*api.Instance {
-	type entry struct {
-		*api.Instance
-		hash swim.ID
+//
+// Few of a large service's instances fit in a reply, so they come off a heap, and the rest are never sorted.
+func (z *zone) ranked(instances []*api.Instance) iter.Seq[*api.Instance] {
+	return func(yield func(*api.Instance) bool) {
+		const hashBits = 47 // what the priority and the weight leave of 64
+		waiting := make(ranking, len(instances))
+		key := []byte(z.Member + "/")
+		own := len(key)
+		for i, in := range instances {
+			key = append(append(append(key[:own], in.Member...), '/'), in.ID...)
+			class := uint64(in.Priority)<<1 | uint64(1-min(in.Weight, 1))
+			waiting[i] = ranked{class<<hashBits | xxhash.Sum64(key)>>(64-hashBits), i}
+		}
+		heap.Init(&waiting)
+		for len(waiting) > 0 && yield(instances[waiting[0].index]) {
+			heap.Pop(&waiting)
+		}
 	}
-	entries := make([]entry, len(instances))
-	for i, in := range instances {
-		entries[i] = entry{in, swim.IDOf(z.Member + "/" + in.Member + "/" + in.ID)}
-	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(
-			cmp.Compare(a.Priority, b.Priority),
-			cmp.Compare(min(b.Weight, 1), min(a.Weight, 1)),
-			cmp.Compare(a.hash, b.hash),
-		)
-	})
-	ranked := make([]*api.Instance, len(entries))
-	for i, e := range entries {
-		ranked[i] = e.Instance
-	}
-	return ranked
 }
+
+type ranked struct {
+	rank  uint64
+	index int
+}
+
+// ranking is a heap, the lowest rank first, that only shrinks.
+type ranking []ranked
+
+func (r ranking) Len() int           { return len(r) }
+func (r ranking) Less(a, b int) bool { return r[a].rank < r[b].rank }
+func (r ranking) Swap(a, b int)      { r[a], r[b] = r[b], r[a] }
+func (r *ranking) Push(any)          {}
+func (r *ranking) Pop() any          { *r = (*r)[:len(*r)-1]; return nil }
 
 // drawOrder orders slots, which are sorted by priority, as RFC 2782 tells a
 // client to. Most clients just take the first record, so this is what spreads load.

@@ -2,7 +2,6 @@ package dnsapi
 
 import (
 	"bytes"
-	"sort"
 
 	"github.com/miekg/dns"
 
@@ -44,22 +43,29 @@ func (z *zone) build(wireName []byte, qtype uint16, room int) (answer *packed) {
 		return nil
 	}
 	q := dns.Question{Name: name, Qtype: qtype, Qclass: dns.ClassINET}
-	answer, err = z.resolve(q).packWithin(q, room)
+	answer, err = z.resolve(inquiry{q, room}).packWithin(q, room)
 	return answer
 }
 
 // packWithin packs as many records as fit, each with its address, and sets TC
-// if that is not all of them.
-func (r result) packWithin(q dns.Question, room int) (*packed, error) {
-	most := min(len(r.records), room/minRecordSize)
-	answer, err := r.pack(q, most)
-	if err == nil && len(answer.message) > room {
-		answer, err = r.pack(q, sort.Search(most, func(n int) bool {
-			longer, err := r.pack(q, n+1)
-			return err != nil || len(longer.message) > room
-		}))
+// if that is not all of them. Compression makes a record's size depend on the
+// others, but not by much, so each try predicts the next.
+func (r result) packWithin(q dns.Question, room int) (best *packed, _ error) {
+	const firstTry = 16
+	fits, tooMany := -1, len(r.records)+1
+	for n := min(len(r.records), firstTry); fits+1 < tooMany; {
+		answer, err := r.pack(q, n)
+		if err != nil {
+			return nil, err
+		}
+		if len(answer.message) <= room || n == 0 {
+			fits, best = n, answer
+		} else {
+			tooMany = n
+		}
+		n = min(max(n*room/len(answer.message), fits+1), tooMany-1)
 	}
-	return answer, err
+	return best, nil
 }
 
 // pack packs the first n records. Msg.Pack would let later names point into

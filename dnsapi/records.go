@@ -63,17 +63,20 @@ func (z *zone) target(in *api.Instance) string {
 }
 
 // srvRecords gives one record for each instance, less exact repeats, which DNS forbids.
-func (z *zone) srvRecords(name string, instances []*api.Instance) []record {
-	records := make([]record, 0, len(instances))
-	seen := map[dns.SRV]bool{}
-	for _, in := range instances {
+func (z *zone) srvRecords(q inquiry, instances []*api.Instance) (records []record) {
+	seen, size := map[dns.SRV]bool{}, 0
+	for in := range z.ranked(instances) {
 		srv := &dns.SRV{
-			Hdr: z.header(name, dns.TypeSRV), Target: z.target(in), Port: in.Port,
+			Hdr: z.header(q.Name, dns.TypeSRV), Target: z.target(in), Port: in.Port,
 			Priority: in.Priority, Weight: uint16(in.Weight) * srvWeightScale,
 		}
-		if !seen[*srv] {
-			seen[*srv] = true
-			records = append(records, record{srv, z.addressRecord(srv.Target, in.Address), shareOf(in)})
+		if seen[*srv] {
+			continue
+		}
+		seen[*srv] = true
+		records = append(records, record{srv, z.addressRecord(srv.Target, in.Address), share{in.Priority, uint32(in.Weight)}})
+		if size += minRecordSize + len(srv.Target); size > q.room {
+			break
 		}
 	}
 	return records
@@ -81,27 +84,28 @@ func (z *zone) srvRecords(name string, instances []*api.Instance) []record {
 
 // addressRecords gives one record for each address of the type asked for. It
 // has the best priority of the instances there, and the sum of their weights.
-func (z *zone) addressRecords(q dns.Question, ranked []*api.Instance) []record {
-	var records []record
+func (z *zone) addressRecords(q inquiry, instances []*api.Instance) (records []record) {
+	instances = slices.DeleteFunc(instances, func(in *api.Instance) bool { return addressType(in.Address) != q.Qtype })
 	index := map[netip.Addr]int{}
-	for _, in := range ranked {
-		if addressType(in.Address) != q.Qtype {
-			continue
-		}
-		if i, seen := index[in.Address]; !seen {
+	for in := range z.ranked(instances) {
+		if _, seen := index[in.Address]; !seen {
 			index[in.Address] = len(records)
-			records = append(records, record{rr: z.addressRecord(q.Name, in.Address), share: shareOf(in)})
-		} else if records[i].priority == in.Priority {
+			records = append(records, record{rr: z.addressRecord(q.Name, in.Address), share: share{priority: in.Priority}})
+		}
+		if len(records)*minRecordSize > q.room {
+			break
+		}
+	}
+	for _, in := range instances {
+		if i, given := index[in.Address]; given && records[i].priority == in.Priority {
 			records[i].weight += uint32(in.Weight)
 		}
 	}
 	return records
 }
 
-func shareOf(in *api.Instance) share { return share{in.Priority, uint32(in.Weight)} }
-
 // hostRecords answers for a name that has one address.
-func (z *zone) hostRecords(q dns.Question, addr netip.Addr) []record {
+func (z *zone) hostRecords(q inquiry, addr netip.Addr) []record {
 	if addr.IsValid() && (q.Qtype == addressType(addr) || q.Qtype == dns.TypeANY) {
 		return []record{{rr: z.addressRecord(q.Name, addr)}}
 	}

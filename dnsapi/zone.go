@@ -22,10 +22,18 @@ type zone struct {
 	logFailure sync.Once
 }
 
+// inquiry is what was asked, with its name in lower case.
+type inquiry struct {
+	dns.Question
+	// room is the most bytes that the reply may take.
+	room int
+}
+
 // result is what a question resolves to. With no records and the code for
 // success, the name exists but has nothing of that type.
 type result struct {
-	rcode   int
+	rcode int
+	// records need go on only as far as the first that cannot fit.
 	records []record
 	// weighted says that the records' order is to be drawn for each reply.
 	weighted bool
@@ -41,8 +49,7 @@ var (
 	tryLater = result{rcode: dns.RcodeServerFailure}
 )
 
-// resolve answers a question whose name is in lower case.
-func (z *zone) resolve(q dns.Question) result {
+func (z *zone) resolve(q inquiry) result {
 	synced := z.catalog.IsSynced()
 	apex := z.apex
 	var r result
@@ -74,7 +81,7 @@ func (z *zone) resolve(q dns.Question) result {
 }
 
 // underApex resolves the labels that precede the domain.
-func (z *zone) underApex(q dns.Question, labels []string) result {
+func (z *zone) underApex(q inquiry, labels []string) result {
 	if len(labels) == 0 {
 		return z.atApex(q)
 	}
@@ -96,7 +103,7 @@ func (z *zone) underApex(q dns.Question, labels []string) result {
 	return noName
 }
 
-func (z *zone) atApex(q dns.Question) result {
+func (z *zone) atApex(q inquiry) result {
 	switch q.Qtype {
 	case dns.TypeSOA, dns.TypeANY:
 		return result{records: []record{{rr: z.soa(z.apex)}}}
@@ -111,7 +118,7 @@ func (z *zone) atApex(q dns.Question) result {
 }
 
 // underService resolves NAME, TAG.NAME, _NAME._PROTOCOL and _NAME._TAG.
-func (z *zone) underService(q dns.Question, labels []string) result {
+func (z *zone) underService(q inquiry, labels []string) result {
 	underscored := func(i int) bool { return labels[i][0] == '_' }
 	switch {
 	case len(labels) == 0, len(labels) == 1 && underscored(0):
@@ -140,7 +147,7 @@ func (s selector) matches(in *api.Instance) bool {
 	return (s.protocol == "" || s.protocol == in.Protocol) && (s.tag == "" || in.HasTag(s.tag))
 }
 
-func (z *zone) service(q dns.Question, name string, sel selector) result {
+func (z *zone) service(q inquiry, name string, sel selector) result {
 	var all []*api.Instance
 	r := result{weighted: true}
 	if name == catalog.MembersService {
@@ -157,28 +164,29 @@ func (z *zone) service(q dns.Question, name string, sel selector) result {
 	})
 	switch {
 	case q.Qtype == dns.TypeSRV || q.Qtype == dns.TypeANY:
-		r.records = z.srvRecords(q.Name, z.ranked(healthy))
+		r.records = z.srvRecords(q, healthy)
 	case sel.addresses && (q.Qtype == dns.TypeA || q.Qtype == dns.TypeAAAA):
-		r.records = z.addressRecords(q, z.ranked(healthy))
+		r.records = z.addressRecords(q, healthy)
 	}
 	return r
 }
 
 // asInstances presents the members that run swimd as the instances of a service.
 func asInstances(members []*api.Member) []*api.Instance {
-	instances := make([]*api.Instance, 0, len(members))
-	for _, m := range members {
+	values, instances := make([]api.Instance, len(members)), make([]*api.Instance, 0, len(members))
+	for i, m := range members {
 		if m.Source == "" {
-			instances = append(instances, &api.Instance{
+			values[i] = api.Instance{
 				Member: m.Name, Address: m.Addr.Addr(), Port: m.Addr.Port(),
 				Weight: catalog.DefaultWeight, Healthy: m.Status.Live(),
-			})
+			}
+			instances = append(instances, &values[i])
 		}
 	}
 	return instances
 }
 
-func (z *zone) underNode(q dns.Question, labels []string) result {
+func (z *zone) underNode(q inquiry, labels []string) result {
 	if len(labels) == 0 {
 		return noData
 	}
@@ -190,18 +198,15 @@ func (z *zone) underNode(q dns.Question, labels []string) result {
 		return result{records: z.hostRecords(q, m.Addr.Addr()), version: m.Version}
 	}
 	// A member called a.b makes b.node exist.
-	suffix := "." + name
-	for _, m := range z.catalog.Members().All {
-		if m.Status.Live() && strings.HasSuffix(m.Name, suffix) {
-			return noData
-		}
+	if z.catalog.AnyLiveUnder(name) {
+		return noData
 	}
 	return noName
 }
 
 // underAddr decodes the name itself, so a target still resolves for a client
 // that asks just after its instance has gone.
-func (z *zone) underAddr(q dns.Question, labels []string) result {
+func (z *zone) underAddr(q inquiry, labels []string) result {
 	if len(labels) == 0 {
 		return noData
 	}
@@ -214,17 +219,14 @@ func (z *zone) underAddr(q dns.Question, labels []string) result {
 }
 
 // reverse answers for live members' addresses. Any other is not ours to deny.
-func (z *zone) reverse(q dns.Question) result {
+func (z *zone) reverse(q inquiry) result {
 	addr, ok := reversedAddress(q.Name)
 	if !ok {
 		return refused
 	}
-	members := z.catalog.Members()
+	members := z.catalog.LiveAt(addr)
 	r := refused
 	for _, m := range members.All {
-		if m.Addr.Addr() != addr || !m.Status.Live() {
-			continue
-		}
 		r.rcode, r.version = dns.RcodeSuccess, members.Version
 		if q.Qtype == dns.TypePTR || q.Qtype == dns.TypeANY {
 			if name, ok := z.nodeName(m.Name); ok {
