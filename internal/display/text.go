@@ -6,6 +6,7 @@
 package display
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,9 +14,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Text returns s on one line, with control and direction characters as escapes.
@@ -24,15 +25,24 @@ func Text(s string) string {
 }
 
 func escape(s string, spell func(rune) string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return unsafe(r) || r == utf8.RuneError }) {
+		return s
+	}
 	var b strings.Builder
+	b.Grow(len(s))
 	for _, r := range s {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if unsafe(r) {
 			b.WriteString(spell(r))
 		} else {
 			b.WriteRune(r)
 		}
 	}
 	return b.String()
+}
+
+// unsafe reports whether a terminal might act on a character, and not just show it.
+func unsafe(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // JSON writes v and a newline, indented by indent. It escapes what Text does,
@@ -60,21 +70,27 @@ type Table [][]string
 // Add appends a row.
 func (t *Table) Add(cells ...string) { *t = append(*t, cells) }
 
-// String aligns the columns.
+// String aligns the columns. Package tabwriter would take longer than all the rest of a command.
 func (t Table) String() string {
-	var aligned, trimmed strings.Builder
-	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	const gap = 2
+	var widths []int
 	for _, row := range t {
-		for _, cell := range row {
-			fmt.Fprint(w, Text(cell), "\t")
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], utf8.RuneCountInString(Text(cell)))
 		}
-		fmt.Fprintln(w)
 	}
-	w.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	var out []byte
+	for _, row := range t {
+		for i, cell := range row {
+			cell = Text(cell)
+			out = append(append(out, cell...), strings.Repeat(" ", widths[i]+gap-utf8.RuneCountInString(cell))...)
+		}
+		out = append(bytes.TrimRight(out, " "), '\n')
 	}
-	return trimmed.String()
+	return string(out)
 }
 
 // pairs lists tags as key=value, sorted, and quotes what would read as two.
