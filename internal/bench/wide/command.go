@@ -1,0 +1,87 @@
+//go:build linux
+
+package wide
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+func commands(s *site) ([]operation, error) {
+	// A line holds placeholders, and the output must hold want.
+	op := func(line, want string) operation {
+		return operation{name: "`swimd " + line + "`", run: func() error {
+			fill := s.placeholders()
+			return s.runCommand(fill.Replace(want), strings.Fields(fill.Replace(line))...)
+		}}
+	}
+	return []operation{
+		op("version", "swimd"),
+		op("status", "subject"),
+		op("members", "MEMBER"),
+		op("members --json", "MEMBER"),
+		op("members MEMBER", "MEMBER"),
+		op("members --tag zone=ZONE", "NAME"),
+		op("services", "SERVICE"),
+		op("services SERVICE", "healthy"),
+		op("services "+everywhere, "MEMBER"),
+		op("services "+everywhere+" --json", "MEMBER"),
+		op("register app --port PORT --tag RING", "app"),
+		op("tags build=PORT", "PORT"),
+		op("drain PORT", ""),
+		op("drain --undo", ""),
+		op("publish orders.RING PORT", ""),
+		op("run --service job --port PORT --protocol udp -- /bin/true", ""),
+		{name: "`swimd events --json`, to its snapshot", run: func() error { return s.firstLine(`"snapshot"`, "events", "--json") }},
+		{name: "`swimd watch --list`, to its first run", run: func() error { return s.firstLine(`"members"`, "watch", "--list", "--", "/bin/cat") }},
+	}, nil
+}
+
+// placeholders draws a value for each word in capitals that an operation's name may hold.
+func (p *population) placeholders() *strings.Replacer {
+	return strings.NewReplacer("MEMBER", p.member().Name, "SERVICE", p.service(), "ZONE", pick(p, zones),
+		"RING", pick(p, rings), "PORT", fmt.Sprint(1024+p.IntN(60000)))
+}
+
+func (s *site) clientCommand(args ...string) *exec.Cmd {
+	cmd := s.command(args...)
+	cmd.Env = []string{"SWIMD_SOCKET=" + s.agent.self.Socket}
+	return cmd
+}
+
+func (s *site) runCommand(want string, args ...string) error {
+	cmd := s.clientCommand(args...)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%w: %.300s", err, output)
+	}
+	s.count(cmd)
+	return holds(output, want)
+}
+
+// firstLine ends a command that would run for ever once it has printed a line.
+func (s *site) firstLine(want string, args ...string) error {
+	cmd := s.clientCommand(args...)
+	output, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	line, _ := bufio.NewReader(output).ReadBytes('\n') // a short line fails below
+	_ = cmd.Process.Kill()                             // it may have failed already
+	_ = cmd.Wait()
+	s.count(cmd)
+	return holds(line, want)
+}
+
+func holds(answer []byte, want string) error {
+	if !bytes.Contains(answer, []byte(want)) {
+		return fmt.Errorf("the answer lacks %q: %.300s", want, answer)
+	}
+	return nil
+}
