@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/miekg/dns"
 )
 
@@ -36,12 +38,10 @@ func (s *Server) serveTCP(ctx context.Context, listener net.Listener) error {
 			return fmt.Errorf("accept DNS connections on %s: %w", listener.Addr(), err)
 		}
 		if err != nil {
-			select {
-			case <-time.After(acceptPause):
-				continue
-			case <-ctx.Done():
-				return context.Cause(ctx)
+			if err := wait.For(ctx, acceptPause); err != nil {
+				return err
 			}
+			continue
 		}
 		client, _ := netip.ParseAddrPort(conn.RemoteAddr().String()) // an invalid one is not allowed
 		if !s.zone.Load().allows(client.Addr()) {

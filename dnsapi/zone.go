@@ -93,12 +93,13 @@ func (z *zone) underApex(q inquiry, labels []string) result {
 		return z.underNode(q, rest)
 	case "addr":
 		return z.underAddr(q, rest)
-	case "_tcp", "_udp":
-		return z.underService(q, labels)
 	case nameServerLabel:
 		if self := z.catalog.Member(z.Member); self != nil && len(rest) == 0 {
 			return result{records: z.hostRecords(q, self.Addr.Addr()), version: self.Version}
 		}
+	}
+	if branch[0] == '_' { // as in Consul, "service" may be left out after a protocol or a tag
+		return z.underService(q, labels)
 	}
 	return noName
 }

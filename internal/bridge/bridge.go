@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/hashicorp/memberlist"
 
 	"github.com/swimd/swimd/internal/gossip"
@@ -99,7 +101,7 @@ func (b *bridge) report(ctx context.Context, write func(...swim.Entry)) {
 		if writes := b.update(time.Now()); len(writes) > 0 {
 			write(writes...)
 			signal(b.changed)
-			sleep(ctx, writePause)
+			_ = wait.For(ctx, writePause) // the loop sees the end of ctx
 		}
 		select {
 		case <-b.inbox.ready:
@@ -141,17 +143,10 @@ func (b *bridge) remember(ctx context.Context) {
 		select {
 		case <-b.changed:
 			b.saveContacts()
-			sleep(ctx, contactsPause)
+			_ = wait.For(ctx, contactsPause) // the loop sees the end of ctx
 		case <-ctx.Done():
 			return
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }
 

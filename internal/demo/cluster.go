@@ -3,7 +3,7 @@ package demo
 import (
 	"context"
 	"fmt"
-	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +11,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/swimd/swimd/internal/transport"
+	"github.com/swimd/swimd/internal/wait"
 
 	"golang.org/x/sync/errgroup"
 
@@ -134,29 +137,21 @@ const anyPort = "127.0.0.1:0"
 
 // ifFree returns the loopback address with this port, or with any port if this one is taken.
 func ifFree(port int) string {
-	addr := fmt.Sprintf("127.0.0.1:%d", port)
-	tcp, err := net.Listen("tcp", addr)
+	addr, err := netip.ParseAddrPort(fmt.Sprintf("127.0.0.1:%d", port))
 	if err != nil {
 		return anyPort
 	}
-	defer tcp.Close()
-	udp, err := net.ListenPacket("udp", addr)
+	udp, tcp, err := transport.ListenBoth(addr)
 	if err != nil {
 		return anyPort
 	}
-	defer udp.Close()
-	return addr
+	udp.Close()
+	tcp.Close()
+	return addr.String()
 }
 
 func await(ctx context.Context, what string, done func(context.Context) bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("waited %v in vain for %s", patience, what))
 	defer cancel()
-	for !done(ctx) {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-	return nil
+	return wait.Until(ctx, func() bool { return done(ctx) })
 }

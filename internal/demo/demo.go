@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/display"
@@ -119,10 +121,8 @@ func (d demo) goOnAlone(ctx context.Context, tour bool) {
 	if tour {
 		d.screen.print("There is no input, so the demo plays once by itself.")
 		for _, line := range []string{"ask", "kill", "ask", "revive", "ask"} {
-			select {
-			case <-ctx.Done():
+			if wait.For(ctx, 700*time.Millisecond) != nil { // the pace of a reader
 				return
-			case <-time.After(700 * time.Millisecond): // the pace of a reader
 			}
 			d.screen.print("> " + line)
 			d.obey(ctx, line)

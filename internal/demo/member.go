@@ -41,9 +41,8 @@ func (m *member) start(ctx context.Context, program string, flags ...string) err
 	cmd := exec.Command(program, append([]string{
 		"agent", "--name", m.name, "--tag", "zone=" + m.zone, "--bind", anyPort, "--data-dir", m.dir, "--config", configFile,
 	}, flags...)...)
-	cmd.Env = []string{} // no SWIMD_ or systemd variable meant for a real agent
-	cmd.Stderr, cmd.SysProcAttr = log, tether.Attr()
-	cmd.SysProcAttr.Setpgid = true // Ctrl-C is for the demo, which then stops the agents
+	cmd.Env = []string{}                                  // no SWIMD_ or systemd variable meant for a real agent
+	cmd.Stderr, cmd.SysProcAttr = log, tether.GroupAttr() // Ctrl-C is for the demo, which then stops the agents
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("cannot start the agent %s: %w", m.name, err)
 	}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/bench/measure"
@@ -74,7 +76,7 @@ func (b *bench) fill(f *fleet.Fleet) error {
 
 func (b *bench) costOfChange(f *fleet.Fleet) (changeCost, error) {
 	// What went before is still being piggybacked for a while.
-	if err := measure.Sleep(b.ctx, race.Pick(b.Env, 5*time.Second, time.Second)); err != nil {
+	if err := wait.For(b.ctx, race.Pick(b.Env, 5*time.Second, time.Second)); err != nil {
 		return changeCost{}, err
 	}
 	changes := race.Pick(b.Env, 3*changeRate, changeRate/2)
@@ -121,5 +123,5 @@ func (b *bench) changePort(f *fleet.Fleet, n int) error {
 
 // pace waits until the i'th change is due.
 func pace(ctx context.Context, start time.Time, i int) error {
-	return measure.Sleep(ctx, time.Until(start.Add(time.Duration(i)*time.Second/changeRate)))
+	return wait.For(ctx, time.Until(start.Add(time.Duration(i)*time.Second/changeRate)))
 }

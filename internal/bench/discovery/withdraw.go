@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/bench/measure"
 	"github.com/swimd/swimd/internal/bench/race"
@@ -114,7 +116,7 @@ func (b *bench) timeWithdrawal(resolvers []*resolver, kill func() error) (time.D
 	if err := b.awaitRecords(resolvers, 1); err != nil {
 		return 0, err
 	}
-	if err := measure.Sleep(b.ctx, 200*time.Millisecond); err != nil { // the registration's gossip dies down
+	if err := wait.For(b.ctx, 200*time.Millisecond); err != nil { // the registration's gossip dies down
 		return 0, err
 	}
 	start := time.Now()
@@ -139,7 +141,7 @@ func (b *bench) awaitRecords(resolvers []*resolver, n int) error {
 		case time.Now().After(deadline):
 			return fmt.Errorf("after a minute an agent has %d records, not %d", len(reply.Answer), n)
 		default:
-			if err := measure.Sleep(b.ctx, 500*time.Microsecond); err != nil {
+			if err := wait.For(b.ctx, 500*time.Microsecond); err != nil {
 				return err
 			}
 		}

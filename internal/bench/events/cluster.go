@@ -14,11 +14,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	serfclient "github.com/hashicorp/serf/client"
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
-	"github.com/swimd/swimd/internal/bench/measure"
 	"github.com/swimd/swimd/internal/testbed"
 	"github.com/swimd/swimd/internal/testbed/fleet"
 )
@@ -66,7 +67,7 @@ func (c *cluster) form(ctx context.Context, p plan, start starter) (err error) {
 			return err
 		}
 		c.members = append(c.members, m)
-		if err := measure.Sleep(ctx, rand.N(2*p.startup/time.Duration(p.members))); err != nil {
+		if err := wait.For(ctx, rand.N(2*p.startup/time.Duration(p.members))); err != nil {
 			return err
 		}
 	}

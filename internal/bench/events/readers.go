@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/swimd/swimd/httpapi/api"
@@ -65,7 +67,7 @@ func (b *bench) crowd(ctx context.Context, a *testbed.Agent) ([]race.Row, error)
 	due := func(event int) time.Time { return start.Add(time.Duration(event) * crowdPeriod) }
 	group.Go(func() (err error) {
 		for i := 0; i < int(events) && err == nil; i++ {
-			err = cmp.Or(measure.Sleep(ctx, time.Until(due(i))), agent.publish(ctx, int64(i), 1, 1))
+			err = cmp.Or(wait.For(ctx, time.Until(due(i))), agent.publish(ctx, int64(i), 1, 1))
 		}
 		return err
 	})

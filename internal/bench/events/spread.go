@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/swimd/swimd/internal/bench/measure"
@@ -46,7 +48,7 @@ func (b *bench) spread(parent context.Context) (rows []race.Row, _ error) {
 		group.Go(func() error { return theirSecond.form(ctx, b.plan, serfStarter(serf)) })
 	}
 	err := group.Wait()
-	if err = cmp.Or(err, measure.Sleep(ctx, race.Pick(b.Env, settling, time.Second))); err == nil && b.Wants("one") {
+	if err = cmp.Or(err, wait.For(ctx, race.Pick(b.Env, settling, time.Second))); err == nil && b.Wants("one") {
 		rows, err = b.one(ctx, &ours, &theirs)
 	}
 	var bursts, heals [2]outcome
@@ -79,7 +81,7 @@ func (b *bench) spread(parent context.Context) (rows []race.Row, _ error) {
 // one times single events, and charges them with all that was sent above the idle rate.
 func (b *bench) one(ctx context.Context, sides ...*cluster) ([]race.Row, error) {
 	b.Log.Print("single events")
-	idle, idleSeconds, err := traffic(sides, func() error { return measure.Sleep(ctx, b.idle) })
+	idle, idleSeconds, err := traffic(sides, func() error { return wait.For(ctx, b.idle) })
 	if err != nil {
 		return nil, err
 	}
@@ -92,12 +94,12 @@ func (b *bench) one(ctx context.Context, sides ...*cluster) ([]race.Row, error) 
 					return err
 				}
 				times[side] = append(times[side], c.tally.await(ctx, start, aftermath).untilAll())
-				if err := measure.Sleep(ctx, 400*time.Millisecond+rand.N(200*time.Millisecond)); err != nil {
+				if err := wait.For(ctx, 400*time.Millisecond+rand.N(200*time.Millisecond)); err != nil {
 					return err
 				}
 			}
 		}
-		return measure.Sleep(ctx, aftermath)
+		return wait.For(ctx, aftermath)
 	})
 	if err != nil {
 		return nil, err
@@ -161,9 +163,9 @@ func (b *bench) heal(ctx context.Context, c *cluster) (outcome, error) {
 	began, err := c.network.Apply(testbed.Partition(c.network.Hosts[:half], c.network.Hosts[half:]))
 	for i := 0; i < partitionEvents && err == nil; i++ {
 		// The last is early enough for gossip to have finished with it.
-		err = cmp.Or(measure.Sleep(ctx, b.partition*2/3/partitionEvents), c.members[i%2*half+rand.N(half)].publish(first+i))
+		err = cmp.Or(wait.For(ctx, b.partition*2/3/partitionEvents), c.members[i%2*half+rand.N(half)].publish(first+i))
 	}
-	if err = cmp.Or(err, measure.Sleep(ctx, time.Until(began.Add(b.partition)))); err != nil {
+	if err = cmp.Or(err, wait.For(ctx, time.Until(began.Add(b.partition)))); err != nil {
 		return outcome{}, err
 	}
 	healed, err := c.network.Apply()

@@ -4,9 +4,7 @@ package measure
 
 import (
 	"cmp"
-	"context"
 	"slices"
-	"time"
 )
 
 type number interface{ ~int | ~int64 | ~float64 }
@@ -16,14 +14,4 @@ type number interface{ ~int | ~int64 | ~float64 }
 func Median[T number](samples []T) T {
 	sorted := slices.SortedFunc(slices.Values(samples), cmp.Compare)
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-// Sleep waits for d, or returns the reason why ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

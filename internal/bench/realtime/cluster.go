@@ -10,7 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/swimd/swimd/internal/bench/measure"
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/swimd/swimd/internal/bench/membership"
 	"github.com/swimd/swimd/internal/testbed"
 )
@@ -166,7 +167,7 @@ func (c *cluster) inTurn(act func()) {
 
 func (c *cluster) Now() time.Duration { return time.Since(c.born) }
 
-func (c *cluster) Wait(d time.Duration) bool { return measure.Sleep(c.ctx, d) == nil }
+func (c *cluster) Wait(d time.Duration) bool { return wait.For(c.ctx, d) == nil }
 
 func (c *cluster) Kill(member int) {
 	c.inTurn(func() {

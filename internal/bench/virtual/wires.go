@@ -12,9 +12,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/hashicorp/memberlist"
 
-	"github.com/swimd/swimd/internal/bench/measure"
 	"github.com/swimd/swimd/internal/sim"
 )
 
@@ -164,9 +165,9 @@ func (p *port) transmit(ctx context.Context, to *port, bytes int, retry time.Dur
 		p.sent.Add(int64(bytes))
 		delay, arrives := p.network.Segment(p.random, p.host, to.host)
 		if arrives && !to.off.Load() {
-			return measure.Sleep(ctx, delay) == nil
+			return wait.For(ctx, delay) == nil
 		}
-		if measure.Sleep(ctx, retry) != nil {
+		if wait.For(ctx, retry) != nil {
 			return false
 		}
 	}

@@ -16,9 +16,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
-	"github.com/swimd/swimd/internal/bench/measure"
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/tether"
@@ -152,7 +153,7 @@ func (s *site) await(check func() error) error {
 	ctx, cancel := context.WithTimeout(s.ctx, 10*time.Second)
 	defer cancel()
 	for {
-		if err := check(); err == nil || measure.Sleep(ctx, 5*time.Millisecond) != nil {
+		if err := check(); err == nil || wait.For(ctx, 5*time.Millisecond) != nil {
 			return err
 		}
 	}
