@@ -96,7 +96,11 @@ func (l *Log) adopt(path string) error {
 		return err
 	}
 	s := segment{path: path, size: info.Size()}
-	switch head, err := s.head(); {
+	head, err := s.head()
+	if n := len(l.segments); err == nil && n > 0 && head.Start.Position < l.segments[n-1].first {
+		err = errDamaged // it is from another log
+	}
+	switch {
 	case errors.Is(err, errTorn) && s.size <= minSegment:
 		return os.Remove(path) // a crash came before its first sync
 	case errors.Is(err, errTorn), errors.Is(err, errDamaged):
@@ -125,7 +129,7 @@ func (l *Log) mend(s *segment) (lastWrite time.Time, _ error) {
 	for f, err := range s.frames(0) {
 		if err == nil && size > 0 {
 			var entry Entry
-			if entry, err = f.entry(); err == nil {
+			if entry, err = f.entry(l.end); err == nil {
 				l.end = entry.End()
 			}
 		}

@@ -100,12 +100,12 @@ func (r *Reader) Read(bytes int) ([]Entry, *Loss, error) {
 
 func (r *Reader) scan(s *segment, bytes int) (entries []Entry, _ error) {
 	if r.path != s.path || r.reached > r.Position {
-		r.path, r.offset, r.reached = s.path, 0, 0
+		r.path, r.offset, r.reached = s.path, 0, s.first
 	}
 	for f, err := range s.records(r.offset) {
 		var entry Entry
 		if err == nil {
-			entry, err = f.entry()
+			entry, err = f.entry(r.reached)
 		}
 		if err != nil {
 			return entries, err

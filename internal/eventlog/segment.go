@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -93,7 +94,7 @@ func (s *segment) frames(offset int64) iter.Seq2[frame, error] {
 		defer file.Close()
 		in := bufio.NewReaderSize(io.NewSectionReader(file, offset, s.size-offset), readBuffer)
 		for data := []byte(nil); offset < s.size; {
-			if data, err = readFrame(in, data); err != nil {
+			if data, err = readFrame(in, data, s.size-offset); err != nil {
 				yield(frame{}, err)
 				return
 			}
@@ -106,12 +107,14 @@ func (s *segment) frames(offset int64) iter.Seq2[frame, error] {
 	}
 }
 
-func readFrame(in *bufio.Reader, buf []byte) ([]byte, error) {
+func readFrame(in *bufio.Reader, buf []byte, left int64) ([]byte, error) {
 	header, err := in.Peek(frameHeader)
 	if err == nil {
 		length := binary.BigEndian.Uint32(header[4:])
 		if length > maxFrame {
 			return nil, errDamaged
+		} else if int64(frameHeader+length) > left {
+			return nil, errTorn
 		}
 		buf = slices.Grow(buf[:0], int(frameHeader+length))[:frameHeader+length]
 		_, err = io.ReadFull(in, buf)
@@ -129,9 +132,10 @@ func readFrame(in *bufio.Reader, buf []byte) ([]byte, error) {
 	return buf, err
 }
 
-func (f frame) entry() (Entry, error) {
+// entry reads the record that should be at this position. A sound frame in the wrong place is damage too.
+func (f frame) entry(position uint64) (Entry, error) {
 	r := new(disseminate.Record)
-	if cbor.Unmarshal(f.cbor, r) != nil || r.Batch == nil && r.Gap == nil {
+	if f.position != position || cbor.Unmarshal(f.cbor, r) != nil || (r.Batch == nil) == (r.Gap == nil) || r.Len() == 0 {
 		return Entry{}, errDamaged
 	}
 	return Entry{r, f.position, f.time}, nil
@@ -139,7 +143,7 @@ func (f frame) entry() (Entry, error) {
 
 func (s *segment) head() (h head, _ error) {
 	for f, err := range s.frames(0) {
-		if err == nil && (cbor.Unmarshal(f.cbor, &h) != nil || h.Start == nil) {
+		if err == nil && (cbor.Unmarshal(f.cbor, &h) != nil || h.Start == nil || h.Start.Position > math.MaxInt64) {
 			return head{}, errDamaged
 		}
 		return h, err
@@ -172,14 +176,16 @@ func (s *segment) Start() (*disseminate.Checkpoint, error) {
 
 func (s *segment) Records() iter.Seq2[*disseminate.Record, error] {
 	return func(yield func(*disseminate.Record, error) bool) {
+		position := s.first
 		for f, err := range s.records(0) {
 			var entry Entry
 			if err == nil {
-				entry, err = f.entry()
+				entry, err = f.entry(position)
 			}
-			if unreadable(err) || !yield(entry.Record, err) {
+			if unreadable(err) || !yield(entry.Record, err) || err != nil {
 				return
 			}
+			position = entry.End()
 		}
 	}
 }
