@@ -18,7 +18,9 @@ type framing struct {
 	opening     string
 	// quiet keeps a stream alive, and tells the cursor if it can without making an item.
 	quiet func(cursor string) string
-	frame func(*bytes.Buffer, feed.Frame)
+	// start writes what goes before a frame's JSON, and returns the part of the JSON that follows.
+	start func(*bytes.Buffer, feed.Frame) []byte
+	end   string
 }
 
 var sse = framing{
@@ -30,28 +32,31 @@ var sse = framing{
 		}
 		return "id: " + cursor + "\n\n"
 	},
-	frame: func(out *bytes.Buffer, f feed.Frame) {
+	start: func(out *bytes.Buffer, f feed.Frame) []byte {
 		out.WriteString("id: " + f.Cursor + "\ndata: ")
-		out.Write(f.JSON)
-		out.WriteString("\n\n")
+		return f.JSON
 	},
+	end: "\n\n",
 }
 
 var ndjson = framing{
 	contentType: api.NDJSON,
 	// A space joins the next line, where an empty line would trip a reader that parses each.
 	quiet: func(string) string { return " " },
-	frame: func(out *bytes.Buffer, f feed.Frame) {
+	start: func(out *bytes.Buffer, f feed.Frame) []byte {
 		out.WriteString(`{"cursor":"` + f.Cursor + `",`)
-		out.Write(f.JSON[1:])
-		out.WriteByte('\n')
+		return f.JSON[1:]
 	},
+	end: "\n",
 }
 
 // frameBuffers are held only while writing, so a reader that waits costs none.
 var frameBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// send puts the frames in one write.
+// largeFrame is the size from which a frame, which all its readers share, is not copied for each.
+const largeFrame = 32 << 10
+
+// send puts the frames in as few writes as it can.
 func (f framing) send(out stream, frames []feed.Frame) bool {
 	if len(frames) == 0 {
 		return true
@@ -60,7 +65,14 @@ func (f framing) send(out stream, frames []feed.Frame) bool {
 	defer frameBuffers.Put(buf)
 	buf.Reset()
 	for _, frame := range frames {
-		f.frame(buf, frame)
+		if json := f.start(buf, frame); len(json) < largeFrame {
+			buf.Write(json)
+		} else if out.send(buf.Bytes(), json) {
+			buf.Reset()
+		} else {
+			return false
+		}
+		buf.WriteString(f.end)
 	}
 	return out.send(buf.Bytes())
 }
@@ -108,7 +120,7 @@ func (s *Server) copyFeed(r *http.Request, out stream, format framing, sub *feed
 		case <-sub.EventsReady():
 			frames, err := sub.NextEvents()
 			if err != nil {
-				s.cfg.Log.Warn("cannot read the event log, so a stream ends and may resume", "error", err)
+				s.cfg.Log.Warn("cannot read the event log, so a stream ends and may resume", "err", err)
 			}
 			reading = err == nil && format.send(out, frames)
 		case <-quiet.C:
