@@ -13,6 +13,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/swimd/swimd/httpapi/api"
 )
 
@@ -70,10 +72,8 @@ func (c *Client) publish(ctx context.Context, topic, batch string, data []byte, 
 		if err == nil || answered && problem.Status != http.StatusTooManyRequests || time.Until(giveUp) < pause {
 			return receipt, err
 		}
-		select {
-		case <-ctx.Done():
-			return receipt, errors.Join(context.Cause(ctx), err)
-		case <-time.After(pause):
+		if cause := wait.For(ctx, pause); cause != nil {
+			return receipt, errors.Join(cause, err)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/swimd/swimd/httpapi/api"
 )
 
@@ -47,10 +49,8 @@ func keepOpen(ctx context.Context, notify Notify, open func() (io.ReadCloser, er
 			notify(outage)
 			reported = true
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := wait.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

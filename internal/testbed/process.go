@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"syscall"
+
+	"github.com/swimd/swimd/internal/tether"
 )
 
 // Process is a program that runs on a host.
@@ -19,7 +20,7 @@ type Process struct {
 // Calls for one host must not overlap.
 func (h *Host) Start(cmd *exec.Cmd) (*Process, error) {
 	// In a group of its own it does not see a terminal's Ctrl-C, and so does not leave gracefully.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+	cmd.SysProcAttr = tether.GroupAttr()
 	if err := h.Do(cmd.Start); err != nil {
 		return nil, fmt.Errorf("start %s on %s: %w", cmd.Path, h.Addr, err)
 	}
