@@ -66,8 +66,11 @@ func (b *bench) crowd(ctx context.Context, a *testbed.Agent) ([]race.Row, error)
 	start := time.Now()
 	due := func(event int) time.Time { return start.Add(time.Duration(event) * crowdPeriod) }
 	group.Go(func() (err error) {
-		for i := 0; i < int(events) && err == nil; i++ {
-			err = cmp.Or(wait.For(ctx, time.Until(due(i))), agent.publish(ctx, int64(i), 1, 1))
+		// Events that fall due during a publish go together in the next, so that the rate holds.
+		for sent := int64(0); sent < events && err == nil; {
+			err = wait.For(ctx, time.Until(due(int(sent))))
+			count := min(int64(time.Since(start)/crowdPeriod)+1, events) - sent
+			err, sent = cmp.Or(err, agent.publish(ctx, sent, int(count), 1)), sent+count
 		}
 		return err
 	})

@@ -53,15 +53,20 @@ func (b *bench) spread(parent context.Context) (rows []race.Row, _ error) {
 	}
 	var bursts, heals [2]outcome
 	if err == nil && b.Wants("burst") {
-		bursts[swimdSide], err = b.publishBurst(ctx, &ours)
+		var start time.Time
+		if start, err = b.publishBurst(&ours); err == nil {
+			bursts[swimdSide] = ours.tally.await(ctx, start, b.patience)
+			start, err = b.publishBurst(&theirs)
+		}
+		if err == nil {
+			patience := time.Since(start) + b.patience
+			group.Go(func() error { bursts[serfSide] = theirs.tally.await(ctx, start, patience); return nil })
+		}
 	}
 	if err != nil {
 		return rows, err
 	}
 	b.Log.Print("waiting out Serf's burst and the partitions")
-	if b.Wants("burst") {
-		group.Go(func() (err error) { bursts[serfSide], err = b.publishBurst(ctx, &theirs); return err })
-	}
 	if b.Wants("heal") {
 		group.Go(func() (err error) { heals[swimdSide], err = b.heal(ctx, &ours); return err })
 		group.Go(func() (err error) { heals[serfSide], err = b.heal(ctx, &theirSecond); return err })
@@ -131,16 +136,16 @@ func traffic(sides []*cluster, work func() error) (bytes []float64, seconds floa
 	return bytes, time.Since(start).Seconds(), err
 }
 
-// publishBurst publishes from one member, each event as soon as the one before is accepted.
-func (b *bench) publishBurst(ctx context.Context, c *cluster) (outcome, error) {
+// publishBurst publishes from one member, each event as soon as the one before is accepted. It returns when it began.
+func (b *bench) publishBurst(c *cluster) (time.Time, error) {
 	first, from, start := c.tally.begin(b.burst), c.members[rand.N(b.members)], time.Now()
 	for i := range b.burst {
 		if err := from.publish(first + i); err != nil {
-			return outcome{}, err
+			return start, err
 		}
 	}
 	b.Log.Printf("a burst was accepted in %v", time.Since(start))
-	return c.tally.await(ctx, start, b.patience), nil
+	return start, nil
 }
 
 func (b *bench) burstRows(sides [2]outcome) []race.Row {
