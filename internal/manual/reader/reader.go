@@ -69,16 +69,17 @@ type desk struct {
 }
 
 func newDesk(t *testing.T) desk {
-	web := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	t.Cleanup(web.Close)
-	port := web.Listener.Addr().(*net.TCPAddr).Port
-	a, home := agenttest.Cluster(t, "web-1", "echo")[0], t.TempDir()
-	a.Register("web", api.Registration{Port: port})
+	home := t.TempDir()
 	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(home, name), []byte(text), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
+	web := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(web.Close)
+	port := web.Listener.Addr().(*net.TCPAddr).Port
+	a := agenttest.Cluster(t, "web-1", "echo")[0]
+	a.Register("web", api.Registration{Port: port})
 	_, dnsPort, _ := net.SplitHostPort(a.DNS)
 	return desk{a, home, strings.NewReplacer(
 		"127.0.0.1:7951", a.HTTP, "-p 7953", "-p "+dnsPort, "/run/swimd/api.sock", a.Socket(), "8080", strconv.Itoa(port),
