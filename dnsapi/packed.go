@@ -34,7 +34,7 @@ func (z *zone) build(wireName []byte, qtype uint16, room int) (answer *packed) {
 			answer = nil
 			z.logFailure.Do(func() {
 				z.Log.Error("a DNS answer could not be built, and SERVFAIL was sent; please report this",
-					"question", wireName, "type", dns.Type(qtype), "error", err, "panic", panicked)
+					"question", wireName, "type", dns.Type(qtype), "err", err, "panic", panicked)
 			})
 		}
 	}()

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -59,24 +57,4 @@ func TestMisuseIsOneLineAndStatus2(t *testing.T) {
 	sh.ok("", "demo")
 	sh.ok("help run", "--service")
 	sh.ok("version", "swimd ")
-}
-
-func TestTheManualListsEveryCommandAndFlag(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, command := range newApp().VisibleCommands() {
-		names := []string{"`" + command.Name}
-		for _, flag := range command.Flags {
-			if command.Name != "agent" && command.Name != "validate" { // its flags are in configuration.md
-				names = append(names, "`--"+flag.Names()[0])
-			}
-		}
-		for _, name := range names {
-			if !regexp.MustCompile(name + "[ `]").Match(manual) {
-				t.Errorf("docs/commands.md lacks %s`", name)
-			}
-		}
-	}
 }

@@ -7,6 +7,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"strings"
 
@@ -106,4 +107,20 @@ func misuse(format string, args ...any) error {
 // warn writes one line to standard error.
 func warn(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, "swimd:", display.Text(fmt.Sprintf(format, args...)))
+}
+
+// walk yields a command and all below it, each with its path, such as " keys list".
+func walk(path string, command *cli.Command) iter.Seq2[string, *cli.Command] {
+	return func(yield func(string, *cli.Command) bool) {
+		if !yield(path, command) {
+			return
+		}
+		for _, sub := range command.VisibleCommands() {
+			for path, below := range walk(path+" "+sub.Name, sub) {
+				if !yield(path, below) {
+					return
+				}
+			}
+		}
+	}
 }

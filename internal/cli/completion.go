@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"iter"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -86,22 +85,6 @@ func fillScript(app *cli.App, script, assign string, offer func(name, usage stri
 		fmt.Fprintf(&cases, "\t\"%s\") %s ;;\n", path, fmt.Sprintf(assign, strings.Join(offers, " ")))
 	}
 	return fmt.Sprintf(script, strings.Join(paths, " | "), &cases)
-}
-
-// walk yields a command and all below it, each with its path, such as " keys list".
-func walk(path string, command *cli.Command) iter.Seq2[string, *cli.Command] {
-	return func(yield func(string, *cli.Command) bool) {
-		if !yield(path, command) {
-			return
-		}
-		for _, sub := range command.VisibleCommands() {
-			for path, below := range walk(path+" "+sub.Name, sub) {
-				if !yield(path, below) {
-					return
-				}
-			}
-		}
-	}
 }
 
 func flagUsage(flag cli.Flag) string {

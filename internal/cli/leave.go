@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/swimd/swimd/httpapi/api"
@@ -42,13 +44,10 @@ func leaveCommand() *cli.Command {
 func awaitExit(ctx context.Context, agent *client.Client, leaving api.Self) error {
 	ctx, cancel := context.WithTimeout(ctx, leavePatience)
 	defer cancel()
-	answers := func() bool {
+	_ = wait.Until(ctx, func() bool { // the deadline may end the request as well as the wait
 		self, err := agent.Self(ctx)
-		return err == nil && self.Started.Equal(leaving.Started)
-	}
-	for answers() {
-		time.Sleep(10 * time.Millisecond)
-	}
+		return err != nil || !self.Started.Equal(leaving.Started)
+	})
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("the agent was told to leave but still runs after %v: see its log, or stop pid %d", leavePatience, leaving.PID)
 	}

@@ -28,7 +28,7 @@ func registrationFlags(interval string) []cli.Flag {
 		listFlag("meta", "a `KEY=VALUE` that callers can read"),
 		number("weight", "its share of the load: `N` from 0 to 255", "100"),
 		number("priority", "clients try a lower `N` first", "0"),
-		&cli.StringFlag{Name: "check-http", Usage: "healthy while this `URL`, or path on the instance, answers 2xx"},
+		&cli.StringFlag{Name: "check-http", Usage: "healthy while this `URL`, or path on the instance, answers with a status below 400"},
 		&cli.StringFlag{Name: "check-tcp", Usage: "healthy while `HOST:PORT`, or :PORT, accepts connections"},
 		&cli.StringFlag{Name: "check-unit", Usage: "healthy while this systemd `UNIT` is active"},
 		duration("check-ttl", "healthy for this `DURATION` after each heartbeat", "none"),
