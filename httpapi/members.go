@@ -7,20 +7,23 @@ import (
 	"strings"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/swim"
 )
 
-func (s *Server) listMembers(w http.ResponseWriter, _ *http.Request, q query) error {
+func (s *Server) listMembers(w http.ResponseWriter, r *http.Request, q query) error {
 	statuses := q.list("status")
 	for _, status := range statuses {
 		if !slices.Contains(api.Statuses(), api.Status(status)) {
 			return problem(http.StatusBadRequest, "there is no status %q: use alive, suspect, failed or left", status)
 		}
 	}
-	synced := s.cfg.Catalog.IsSynced()
-	return writeList(w, where(s.cfg.Catalog.Members().All, func(m *api.Member) bool {
-		return (len(statuses) == 0 || slices.Contains(statuses, string(m.Status))) && hasTags(m, q["tag"])
-	}), synced)
+	return sendList(s, w, r, func() ([]*api.Member, catalog.Version) {
+		members := s.cfg.Catalog.Members()
+		return where(members.All, func(m *api.Member) bool {
+			return (len(statuses) == 0 || slices.Contains(statuses, string(m.Status))) && hasTags(m, q["tag"])
+		}), members.Version
+	})
 }
 
 // hasTags reports whether a member matches every filter: key=value, or a key alone.

@@ -4,12 +4,12 @@ import (
 	"maps"
 	"net/http"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/catalog"
 )
 
 // targetGroup is an element of the answer that Prometheus's http_sd_configs reads.
@@ -18,48 +18,65 @@ type targetGroup struct {
 	Labels  map[string]string `json:"labels"`
 }
 
-func (s *Server) prometheusTargets(w http.ResponseWriter, _ *http.Request, q query) error {
+func (s *Server) prometheusTargets(w http.ResponseWriter, r *http.Request, q query) error {
 	filter, err := parseInstanceFilter(q)
 	if err != nil {
 		return err
 	}
-	synced, names := s.cfg.Catalog.IsSynced(), q.list("service")
-	var groups []targetGroup
-	for _, service := range s.cfg.Catalog.Services() {
-		if len(names) > 0 && !slices.Contains(names, service.Name) {
-			continue
+	return sendList(s, w, r, func() (groups []targetGroup, version catalog.Version) {
+		version = s.cfg.Catalog.Version()
+		names := slices.Compact(slices.Sorted(slices.Values(q.list("service"))))
+		if len(names) == 0 {
+			for _, service := range s.cfg.Catalog.Services() {
+				names = append(names, service.Name)
+			}
 		}
-		for _, in := range filter.apply(s.cfg.Catalog.Service(service.Name)) {
-			groups = append(groups, targetGroup{[]netip.AddrPort{netip.AddrPortFrom(in.Address, in.Port)}, s.labels(in)})
+		for _, name := range names {
+			for _, in := range filter.apply(s.cfg.Catalog.Service(name)) {
+				target := netip.AddrPortFrom(in.Address, in.Port)
+				groups = append(groups, targetGroup{[]netip.AddrPort{target}, s.labels(in)})
+			}
 		}
-	}
-	return writeList(w, groups, synced)
+		return groups, version
+	})
 }
 
-// One label name that Prometheus cannot take makes it drop the whole answer.
-var notInLabelName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
+const labelPrefix = "__meta_swimd_"
 
 func (s *Server) labels(in *api.Instance) map[string]string {
-	labels := map[string]string{}
-	set := func(name, value string) { labels["__meta_swimd_"+notInLabelName.ReplaceAllString(name, "_")] = value }
-	set("service", in.Service)
-	set("id", in.ID)
-	set("member", in.Member)
-	set("protocol", in.Protocol)
-	if in.Source != "" {
-		set("source", in.Source)
-	}
-	set("healthy", strconv.FormatBool(in.Healthy))
-	set("tags", ","+strings.Join(in.Tags, ",")+",") // so that .*,v2,.* matches a tag in any place
-	// Sorted, so that of two keys with one label name the same always wins.
-	setAll := func(prefix string, pairs map[string]string) {
-		for _, key := range slices.Sorted(maps.Keys(pairs)) {
-			set(prefix+key, pairs[key])
-		}
-	}
-	setAll("meta_", in.Meta)
+	var memberTags map[string]string
 	if m := s.cfg.Catalog.Member(in.Member); m != nil {
-		setAll("member_tag_", m.Tags)
+		memberTags = m.Tags
 	}
+	const fixed = 7
+	labels := make(map[string]string, fixed+len(in.Meta)+len(memberTags))
+	labels[labelPrefix+"service"] = in.Service
+	labels[labelPrefix+"id"] = in.ID
+	labels[labelPrefix+"member"] = in.Member
+	labels[labelPrefix+"protocol"] = in.Protocol
+	labels[labelPrefix+"healthy"] = strconv.FormatBool(in.Healthy)
+	labels[labelPrefix+"tags"] = "," + strings.Join(in.Tags, ",") + "," // so that .*,v2,.* matches a tag in any place
+	if in.Source != "" {
+		labels[labelPrefix+"source"] = in.Source
+	}
+	addLabels(labels, labelPrefix+"meta_", in.Meta)
+	addLabels(labels, labelPrefix+"member_tag_", memberTags)
 	return labels
+}
+
+// addLabels goes in order, so that of two keys with one label name the same always wins.
+func addLabels(labels map[string]string, prefix string, pairs map[string]string) {
+	keys := slices.AppendSeq(make([]string, 0, len(pairs)), maps.Keys(pairs))
+	slices.Sort(keys)
+	for _, key := range keys {
+		labels[prefix+strings.Map(inLabelName, key)] = pairs[key]
+	}
+}
+
+// inLabelName is needed because one name that Prometheus cannot take makes it drop the whole answer.
+func inLabelName(r rune) rune {
+	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+		return r
+	}
+	return '_'
 }

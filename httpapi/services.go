@@ -8,30 +8,27 @@ import (
 	"github.com/swimd/swimd/internal/catalog"
 )
 
-func (s *Server) listServices(w http.ResponseWriter, _ *http.Request, _ query) error {
-	synced := s.cfg.Catalog.IsSynced()
-	return writeList(w, s.cfg.Catalog.Services(), synced)
+func (s *Server) listServices(w http.ResponseWriter, r *http.Request, _ query) error {
+	return sendList(s, w, r, func() ([]api.Service, catalog.Version) {
+		version := s.cfg.Catalog.Version()
+		return s.cfg.Catalog.Services(), version
+	})
 }
 
 // getService answers an unknown name with an empty list: a service exists only
 // through its instances, and a caller should not need two ways to learn of none.
 func (s *Server) getService(w http.ResponseWriter, r *http.Request, q query) error {
-	if kept, ok := s.bodies.get(r.RequestURI); ok {
-		return kept.send(w)
-	}
 	filter, err := parseInstanceFilter(q)
 	if err != nil {
 		return err
 	}
-	synced := s.cfg.Catalog.IsSynced()
-	service := s.cfg.Catalog.Service(r.PathValue("name"))
-	instances := filter.apply(service)
-	if len(instances) == 0 {
-		return writeList(w, instances, synced)
-	}
-	answer := newBody(instances)
-	s.bodies.put(r.RequestURI, service.Version, answer)
-	return answer.send(w)
+	return sendList(s, w, r, func() ([]*api.Instance, catalog.Version) {
+		service := s.cfg.Catalog.Service(r.PathValue("name"))
+		if service == nil {
+			return nil, catalog.Version{}
+		}
+		return filter.apply(service), service.Version
+	})
 }
 
 type instanceFilter struct {

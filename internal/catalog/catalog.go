@@ -27,6 +27,7 @@ type Catalog struct {
 	items     uint64 // how many have been reported
 	latest    cause  // the highest stamp so far
 
+	changes       atomic.Uint64 // of anything
 	memberChanges atomic.Uint64
 	memberList    atomic.Pointer[Members]
 }
@@ -99,6 +100,7 @@ func (c *Catalog) applyChange(change swim.Change, now time.Time) {
 func (c *Catalog) apply(m *member, u update) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.changes.Add(1)
 	if m == nil {
 		m = &member{changes: new(atomic.Uint64), instances: map[string]*instance{}}
 		c.members[u.view.Name] = m

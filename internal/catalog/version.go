@@ -14,3 +14,6 @@ func versionOf(changes *atomic.Uint64) Version { return Version{changes, changes
 
 // Current costs one atomic load. Once false, it stays false.
 func (v Version) Current() bool { return v.changes != nil && v.changes.Load() == v.seen }
+
+// Version covers all members and instances. Take it before reading them.
+func (c *Catalog) Version() Version { return versionOf(&c.changes) }
