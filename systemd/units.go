@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/godbus/dbus/v5"
 )
 
@@ -49,16 +51,11 @@ type Units struct {
 // Follow reports a unit's state now and after each change, until ctx ends.
 // While the bus is away it reports an error after each try to reach it.
 func (u *Units) Follow(ctx context.Context, unit string, report func(UnitState, error)) {
-	for wait := time.Duration(0); ; wait = min(max(2*wait, firstRetry), lastRetry) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
+	for pause := time.Duration(0); wait.For(ctx, pause) == nil; pause = min(max(2*pause, firstRetry), lastRetry) {
 		b, err := u.connect(ctx)
 		if err == nil {
 			err = b.follow(ctx, unit, func(state UnitState) {
-				wait = 0
+				pause = 0
 				report(state, nil)
 			})
 		}

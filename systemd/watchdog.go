@@ -2,7 +2,8 @@ package systemd
 
 import (
 	"context"
-	"time"
+
+	"github.com/swimd/swimd/internal/wait"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 )
@@ -14,10 +15,8 @@ func Watchdog(ctx context.Context, progress func()) {
 	for timeout > 0 {
 		progress()
 		send(daemon.SdNotifyWatchdog)
-		select {
-		case <-ctx.Done():
+		if wait.For(ctx, timeout/4) != nil {
 			return
-		case <-time.After(timeout / 4):
 		}
 	}
 }

@@ -107,7 +107,7 @@ func (d desk) enter(t *testing.T, command manual.Command) {
 func (d desk) start(t *testing.T, line string) *agenttest.Process {
 	shell := exec.Command("sh", "-ec", line)
 	path := strings.Join([]string{d.home, filepath.Dir(agenttest.Binary(t)), os.Getenv("PATH")}, ":")
-	shell.Dir, shell.Env = d.home, append(agenttest.Command(t).Env, "PATH="+path, "HOME="+d.home)
+	shell.Dir, shell.Env = d.home, slices.Concat(agenttest.Command(t).Env, []string{"PATH=" + path, "HOME=" + d.home})
 	if strings.Contains(line, "swimd agent") {
 		shell.Env = append(shell.Env, "SWIMD_NAME=new", "SWIMD_BIND=127.0.0.1:0", "SWIMD_HTTP=0", "SWIMD_DNS=0")
 	} else {
