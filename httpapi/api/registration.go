@@ -82,7 +82,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
 	if err != nil || parsed < 0 {
-		return fmt.Errorf(`%q is not a duration: write a number and a unit, such as "500ms", "10s" or "2h"`, text)
+		return fmt.Errorf(`%q is not a duration: write a number and a unit, such as "500ms", "10s" or "2h"; units are in lower case, and a day is "24h"`, text)
 	}
 	*d = Duration(parsed)
 	return nil

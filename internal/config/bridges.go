@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,8 +75,10 @@ func readPoolKeys(path string) ([][]byte, error) {
 		return nil, fmt.Errorf("cannot read the pool's key: %w; key_file must name a file that the agent's user may read", err)
 	}
 	var lines []string
-	if json.Unmarshal(text, &lines) != nil {
+	if !bytes.Contains(text, []byte(`"`)) || !bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
 		lines = []string{string(text)}
+	} else if err := json.Unmarshal(text, &lines); err != nil {
+		return nil, fmt.Errorf("%s is not a JSON list of keys (%w): copy Serf's keyring file again", path, err)
 	}
 	ring, err := keys.Parse(path, strings.Join(lines, "\n"))
 	if err != nil { // its remedy is for the cluster's own keys

@@ -47,7 +47,7 @@ func (c *Config) checkEach() (key string, err error) {
 		{"dns_negative_ttl", checkTTL(c.DNSNegativeTTL)},
 		{"event_retention", unless(c.EventRetention >= minRetention && c.EventRetention <= maxRetention, `%v is out of range: use 1s to 87600h, with its unit, such as "24h"`, c.EventRetention)},
 		{"event_retention_size", unless(c.EventRetentionSize >= minLogSize, "%v is below the limit of %v", c.EventRetentionSize, minLogSize)},
-		{"profile", unless(profiles[c.Profile] != nil, "%q is not a profile: use lan or wan", c.Profile)},
+		{"profile", unless(profiles[strings.ToLower(c.Profile)] != nil, "%q is not a profile: use lan or wan", c.Profile)},
 		{"max_datagram", between(c.MaxDatagram, minDatagram, maxDatagram)},
 		{"timing.witnesses", between(cmp.Or(c.Timers.Witnesses, 1), 1, maxWitnesses)},
 	} {

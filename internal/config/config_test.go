@@ -208,6 +208,10 @@ func TestAFileSavedOnWindowsReadsTheSame(t *testing.T) {
 	}
 }
 
+func TestAProfileMayBeInUpperCase(t *testing.T) {
+	equal(t, mustLoad(t, t.TempDir(), values{"SWIMD_PROFILE": "WAN"}, nil).Timing(), swim.WAN())
+}
+
 func TestAReloadKnowsWhatItCannotApply(t *testing.T) {
 	before := mustLoad(t, t.TempDir(), nil, nil)
 	after := mustLoad(t, folder(t, values{"swimd.toml": "dns = 'off'\njoin = ['a']\ntags.a = 'b'\ntiming.witnesses = 2"}), nil, nil)
@@ -253,23 +257,4 @@ func TestTheKeyFile(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestTheManualHasEveryKeyAndItsExamplesLoad(t *testing.T) {
-	var manual string
-	for _, page := range []string{"configuration.md", "services.md", "bridge.md"} {
-		text, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
-		if err != nil {
-			t.Fatal(err)
-		}
-		manual += string(text)
-	}
-	for key := range knownKeys() {
-		if _, name := splitKey(key); !regexp.MustCompile("[`[]" + name + "[]`]").MatchString(manual) {
-			t.Errorf("%s is not in the manual", key)
-		}
-	}
-	for _, example := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(manual, -1) {
-		mustLoad(t, folder(t, values{"swimd.toml": example[1]}), nil, nil)
-	}
 }

@@ -87,6 +87,7 @@ func (c *Config) fillFromHost(getenv func(string) string) error {
 			return fmt.Errorf("cannot name this member after its host: %w; give a name with --name", err)
 		}
 	}
+	c.Profile = strings.ToLower(c.Profile)
 	c.Name = strings.ToLower(strings.TrimSuffix(c.Name, "."))
 	c.Domain = strings.ToLower(strings.Trim(c.Domain, "."))
 	here, err := filepath.Abs(".")
