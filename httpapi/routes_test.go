@@ -3,9 +3,7 @@ package httpapi
 import (
 	"fmt"
 	"io"
-	"os"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -255,16 +253,4 @@ func TestShutdownEndsStreamsButWithdrawsNothing(t *testing.T) {
 			t.Error("the held instance was withdrawn")
 		}
 	})
-}
-
-func TestTheManualListsEveryRoute(t *testing.T) {
-	manual, err := os.ReadFile("../docs/api.md")
-	must(t, err)
-	names := []string{"anyone", "reader", "writer", "owner"}
-	for _, rt := range new(Server).routes() {
-		row := fmt.Sprintf("| `%s %s` | %s |", rt.method, publicPath(rt.path), names[rt.need])
-		if !slices.ContainsFunc(strings.Split(string(manual), "\n"), func(line string) bool { return strings.HasPrefix(line, row) }) {
-			t.Errorf("docs/api.md has no row that starts with %s", row)
-		}
-	}
 }

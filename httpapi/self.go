@@ -12,17 +12,6 @@ import (
 // joinTimeout leaves time to answer before writeTimeout.
 const joinTimeout = 20 * time.Second
 
-func (s *Server) healthz(w http.ResponseWriter, _ *http.Request, _ query) error {
-	return writeJSON(w, api.Healthy{Status: "ok"})
-}
-
-func (s *Server) readyz(w http.ResponseWriter, r *http.Request, q query) error {
-	if !s.cfg.Catalog.IsSynced() {
-		return errNotSynced
-	}
-	return s.healthz(w, r, q)
-}
-
 func (s *Server) getSelf(w http.ResponseWriter, _ *http.Request, _ query) error {
 	return writeJSON(w, s.Self())
 }

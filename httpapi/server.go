@@ -113,3 +113,10 @@ func (s *Server) Shutdown(ctx context.Context) {
 		s.http.Close()
 	}
 }
+
+// Unavailable returns a server that answers every request with 503 and a reason.
+func Unavailable(reason string) *http.Server {
+	return &http.Server{ReadHeaderTimeout: writeTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		writeProblem(w, problem(http.StatusServiceUnavailable, "%s", reason))
+	})}
+}

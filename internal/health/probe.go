@@ -107,8 +107,7 @@ func commandProbe(command []string) probe {
 		var output cappedWriter
 		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 		cmd.Stdout, cmd.Stderr = &output, &output
-		cmd.SysProcAttr = tether.Attr()
-		cmd.SysProcAttr.Setpgid = true
+		cmd.SysProcAttr = tether.GroupAttr()
 		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 		cmd.WaitDelay = 200 * time.Millisecond // for a child that keeps the output open
 		if err := cmd.Start(); err != nil {
