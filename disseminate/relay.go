@@ -163,8 +163,7 @@ func (e *Events) relieve(child swim.ID, ld *load) {
 func (e *Events) flushRelay() swim.Time {
 	r := &e.relay
 	deadline := e.flushLingering()
-	// A bypass adds to the lanes, so the loop checks their number as it goes.
-	for i := 0; i < len(r.lanes); i++ {
+	for i := 0; i < len(r.lanes); i++ { //nolint:intrange // a bypass adds lanes as it goes
 		e.chase(r.lanes[i])
 	}
 	for _, l := range r.lanes {

@@ -17,7 +17,7 @@ type Packet struct {
 	Events
 }
 
-// The parts of a packet, which share one set of field numbers on the wire.
+// Detection and the other parts of a packet share one set of field numbers on the wire.
 type (
 	Detection     = swim.Message
 	Dissemination = disseminate.Message
