@@ -26,19 +26,18 @@ linters:
       rules:
         pure:
           files: ["**/swim/*.go", "**/disseminate/*.go", "**/internal/node/*.go", "!$test"]
-          deny:
-            - { pkg: "net$", desc: the protocol does no I/O }
-            - { pkg: net/http, desc: the protocol does no I/O }
-            - { pkg: os, desc: the protocol does no I/O }
-            - { pkg: log, desc: the protocol does no I/O }
-            - { pkg: sync, desc: one goroutine owns the protocol }
-            - { pkg: crypto/rand, desc: randomness is an argument }
+          # Only packages that cannot do I/O. forbidigo covers the rest of fmt, time and rand.
+          list-mode: strict
+          allow:
+            [bytes$, cmp$, container/, crypto/sha256$, encoding/binary$, errors$, fmt$, iter$, maps$, math$, math/bits$,
+             math/rand/v2$, net/netip$, slices$, sort$, strconv$, strings$, time$, unicode,
+             github.com/swimd/swimd/swim$, github.com/swimd/swimd/disseminate$]
     forbidigo:
       analyze-types: true
       forbid:
-        - { pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$', msg: time is an argument }
-        - { pattern: '^rand\.(Int|Uint|Float|N|Perm|Shuffle).*$', msg: randomness is an argument }
-        - { pattern: '^fmt\.Print.*$', msg: the protocol does no I/O }
+        - { pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick|Local|LoadLocation)$', msg: time is an argument }
+        - { pattern: '^rand\.(N$|Int|Uint|Float|Exp|Norm|Perm|Shuffle)', msg: randomness is an argument }
+        - { pattern: '^(fmt\.(Print|Scan).*|print|println)$', msg: the protocol does no I/O }
   exclusions:
     presets: [std-error-handling]
     rules:

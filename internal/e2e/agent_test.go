@@ -5,7 +5,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -22,13 +21,11 @@ import (
 // waitDig waits until dig gets this SRV answer for web from an agent.
 func waitDig(t *testing.T, a *agenttest.Agent, want string) {
 	t.Helper()
-	host, port, _ := net.SplitHostPort(a.DNS)
 	agenttest.Eventually(t, func() error {
-		out, err := exec.Command("dig", "@"+host, "-p", port, "+short", "SRV", "_web._tcp.swim.internal").Output()
-		if got := strings.TrimSpace(string(out)); err == nil && got != want {
+		if got := digShort(t, a, "SRV", "_web._tcp"); got != want {
 			return fmt.Errorf("%s answers %q, not %q", a.Name, got, want)
 		}
-		return err
+		return nil
 	})
 }
 

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/swimd/swimd/internal/bench/measure"
+
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/agenttest"
 	"github.com/swimd/swimd/internal/config"
@@ -177,8 +179,8 @@ func TestAHostMovesFromSerfWithoutLeavingAnswers(t *testing.T) {
 func TestAMemberlistApplicationIsBridged(t *testing.T) {
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "plainmember")
-	if out, err := exec.Command("go", "build", "-o", program, "./testdata/plainmember").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	if err := measure.Build(t.Context(), "internal/e2e", "./testdata/plainmember", program); err != nil {
+		t.Fatal(err)
 	}
 	oldKey, newKey := config.NewKey(), config.NewKey()
 	keys, seedAddr := keyFile(t, oldKey), freeAddress(t)

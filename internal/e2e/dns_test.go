@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/swimd/swimd/internal/bench/measure"
 
 	"github.com/swimd/swimd/internal/agenttest"
 	"github.com/swimd/swimd/internal/testbed/fleet"
@@ -19,8 +20,8 @@ import (
 
 func TestRealClientsSeeEveryInstance(t *testing.T) {
 	lookup := filepath.Join(t.TempDir(), "lookup")
-	if output, err := exec.Command("go", "build", "-o", lookup, recipe("lookup")).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	if err := measure.Build(t.Context(), "docs/recipes", "./lookup", lookup); err != nil {
+		t.Fatal(err)
 	}
 	for _, n := range []int{3, 40, 300} {
 		t.Run(fmt.Sprint(n, " instances"), func(t *testing.T) {

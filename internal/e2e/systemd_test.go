@@ -8,9 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +16,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/swimd/swimd/internal/manual"
 
 	"github.com/miekg/dns"
 
@@ -387,9 +387,7 @@ func (in *installation) installTarball() {
 
 // manual returns the first example under a heading.
 func (in *installation) manual(page, heading string) string {
-	text, err := os.ReadFile(filepath.Join("../../docs", page))
-	in.lan.must(err)
-	return regexp.MustCompile("(?s)## " + heading + "\n.*?```\\w+\n(.*?)```").FindStringSubmatch(string(text))[1]
+	return manual.Read(in.t, "docs/"+page).Section(heading).Blocks[0].Text
 }
 
 func (in *installation) powerOff() {

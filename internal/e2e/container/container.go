@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/swimd/swimd/internal/tether"
 )
 
 const bootTimeout = time.Minute
@@ -50,7 +52,7 @@ func Boot(ctx context.Context) (*Container, error) {
 	var console bytes.Buffer
 	c.nspawn = exec.Command("sh", "-c", `echo $$ >"$1/cgroup.procs" && exec unshare -Cmnpf --mount-proc --kill-child sh -c "$2" sh "$3"`, "sh", c.cgroup, boot, root)
 	c.nspawn.Stdout, c.nspawn.Stderr = &console, &console
-	c.nspawn.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	c.nspawn.SysProcAttr = tether.Attr()
 	if err := c.nspawn.Start(); err != nil {
 		return nil, errors.Join(err, os.Remove(c.cgroup))
 	}
