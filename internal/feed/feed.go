@@ -13,6 +13,7 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog"
+	"github.com/swimd/swimd/internal/recent"
 )
 
 // The ring forgets its oldest items past either bound.
@@ -27,6 +28,8 @@ type Feed struct {
 	catalog *catalog.Catalog
 	// epoch tells this run's cursors from those of another run or agent.
 	epoch string
+	// snapshots are by selection.
+	snapshots recent.Cache[snapshot]
 
 	mu    sync.Mutex
 	ring  []*entry

@@ -131,12 +131,12 @@ func (s *Subscription) snapshot() []Frame {
 	if !f.catalog.IsSynced() {
 		return nil
 	}
-	item, position := f.catalog.Snapshot(s.selection)
+	shared := f.snapshot(s.selection)
 	f.mu.Lock()
-	s.position, s.placed = position, true
+	s.position, s.placed = shared.position, true
 	s.rearm()
 	f.mu.Unlock()
-	return []Frame{{f.cursor(position), (&entry{item: item}).json()}}
+	return []Frame{{f.cursor(shared.position), shared.json}}
 }
 
 // rearm makes Ready yield now if there is more to read, and else at the next wanted item.
