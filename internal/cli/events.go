@@ -16,7 +16,7 @@ func eventsCommand() *cli.Command {
 		Usage: "follow members, services or published events as they happen",
 		Description: "Each line has the local time, the Lamport stamp as TIME@ORIGIN, the type and the subject.\n" +
 			"It outlasts a restart of the agent, and ends with Ctrl-C.",
-		Flags: append(feedFlags(), switchFlag("json", "print one line of JSON for each item"), socketFlag()),
+		Flags:  append(feedFlags(), switchFlag("json", "print one line of JSON for each item"), socketFlag()),
 		Before: wantArgs(0, 0),
 		Action: func(c *cli.Context) error {
 			printLine := func(line api.Line) error {
