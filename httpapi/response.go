@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
+
+	"github.com/swimd/swimd/internal/inert"
 )
 
 // jsonType is shared by every answer, so it must not be appended to.
@@ -30,7 +32,7 @@ func (b body) send(w http.ResponseWriter) error {
 // encode returns one line of JSON.
 func encode(v any) []byte {
 	data, _ := json.Marshal(v) // no type in package api has a field that can fail
-	return append(data, '\n')
+	return append(inert.JSON(data), '\n')
 }
 
 func writeJSON(w http.ResponseWriter, v any) error { return newBody(v).send(w) }

@@ -15,24 +15,21 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/swimd/swimd/internal/inert"
 )
 
 // Text returns s on one line, with control and direction characters as escapes.
 func Text(s string) string {
-	return escape(s, func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") })
-}
-
-func escape(s string, spell func(rune) string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return unsafe(r) || r == utf8.RuneError }) {
+	if !strings.ContainsFunc(s, func(r rune) bool { return inert.Acts(r) || r == utf8.RuneError }) {
 		return s
 	}
 	var b strings.Builder
 	b.Grow(len(s))
 	for _, r := range s {
-		if unsafe(r) {
-			b.WriteString(spell(r))
+		if inert.Acts(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			b.WriteRune(r)
 		}
@@ -40,27 +37,17 @@ func escape(s string, spell func(rune) string) string {
 	return b.String()
 }
 
-// unsafe reports whether a terminal might act on a character, and not just show it.
-func unsafe(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
 // JSON writes v and a newline, indented by indent. It escapes what Text does,
 // which encoding/json leaves partly as it is.
 func JSON(w io.Writer, v any, indent string) error {
-	var b strings.Builder
+	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, escape(b.String(), func(r rune) string {
-		if r == '\n' { // only ever the encoder's own
-			return "\n"
-		}
-		return fmt.Sprintf(`\u%04x`, r)
-	}))
+	_, err := w.Write(inert.JSON(b.Bytes()))
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/eventlog"
+	"github.com/swimd/swimd/internal/inert"
 )
 
 const (
@@ -168,5 +169,5 @@ func gapItem(reason api.GapReason, self string, lamport uint64, at time.Time, mi
 
 func encode(item *api.Item) []byte {
 	line, _ := json.Marshal(item) // an Item has no field that can fail
-	return line
+	return inert.JSON(line)
 }
