@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/swimd/swimd/internal/wire"
+
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/gossip"
@@ -91,7 +93,7 @@ func defaults() *Config {
 		Cluster:     "default",
 		Domain:      "swim.internal",
 		Profile:     "lan",
-		MaxDatagram: 1200,
+		MaxDatagram: wire.DefaultDatagram,
 
 		EventRetention:     api.Duration(disseminate.DefaultRetention().Age),
 		EventRetentionSize: Size(disseminate.DefaultRetention().Bytes),

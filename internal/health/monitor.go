@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/swimd/swimd/internal/wait"
+
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/systemd"
 )
@@ -135,15 +137,13 @@ func (m *Monitor) poll(run probe) {
 		output, err := m.runOnce(run)
 		m.update(func() { m.record(err == nil, output) })
 
-		wait := time.Duration(m.check.Interval)
+		pause := time.Duration(m.check.Interval)
 		// An instance is often registered just before it listens.
-		if starting = starting && err != nil && retry < wait; starting && errors.Is(err, syscall.ECONNREFUSED) {
-			wait, retry = retry, retry+retry/8
+		if starting = starting && err != nil && retry < pause; starting && errors.Is(err, syscall.ECONNREFUSED) {
+			pause, retry = retry, retry+retry/8
 		}
-		select {
-		case <-m.ctx.Done():
+		if wait.For(m.ctx, pause) != nil {
 			return
-		case <-time.After(wait):
 		}
 	}
 }
