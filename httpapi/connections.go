@@ -8,11 +8,19 @@ import (
 	"net/netip"
 	"os"
 	"sync"
+	"syscall"
 )
 
 // maxConnections bounds the open connections on the Unix socket, and apart from
 // them those on TCP, so that a flood from the network cannot lock out the operator.
 const maxConnections = 4096
+
+// connectionLimit leaves half of the process's descriptors to gossip, DNS and the disk.
+func connectionLimit() int {
+	var files syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // it fails only for a bad argument
+	return int(min(maxConnections, files.Cur/4))
+}
 
 // caller is what a connection tells of whoever made it.
 type caller struct {

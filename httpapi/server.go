@@ -72,7 +72,7 @@ type Server struct {
 
 // New returns a server that listens nowhere yet.
 func New(cfg Config) *Server {
-	s := &Server{cfg: cfg, conns: connections{limit: maxConnections}}
+	s := &Server{cfg: cfg, conns: connections{limit: connectionLimit()}}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.SetAccess(cfg.Access)
 	s.http = &http.Server{
