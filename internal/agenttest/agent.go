@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +31,8 @@ type Agent struct {
 	Addr, HTTP, DNS string
 	// Args are further flags, and Env further variables.
 	Args, Env []string
+	// Under is a program, with its arguments, that becomes the agent, such as prlimit.
+	Under []string
 
 	t testing.TB
 }
@@ -82,7 +86,11 @@ func (a *Agent) Launch() *Agent {
 		"agent", "--name", a.Name, "--data-dir", a.DataDir, "--key-file", a.KeyFile, "--config", a.ConfigFile,
 		"--bind", cmp.Or(a.Addr, anyPort), "--http", cmp.Or(a.HTTP, anyPort), "--dns", cmp.Or(a.DNS, anyPort),
 	}, a.Args...)...)
-	cmd.Env = append(cmd.Env, a.Env...)
+	env := slices.Concat(cmd.Env, a.Env)
+	if len(a.Under) > 0 {
+		cmd = exec.Command(a.Under[0], slices.Concat(a.Under[1:], cmd.Args)...)
+	}
+	cmd.Env = env
 	a.Process, a.Client = Spawn(a.t, cmd), client.Unix(a.Socket())
 	a.t.Cleanup(a.Client.Close)
 	return a
