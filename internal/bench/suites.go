@@ -8,6 +8,7 @@ import (
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/bench/realtime"
 	"github.com/swimd/swimd/internal/bench/virtual"
+	"github.com/swimd/swimd/internal/bench/wide"
 )
 
 // suites run in this order.
@@ -17,4 +18,5 @@ var suites = []race.Suite{
 	events.Suite(),
 	discovery.Suite(),
 	discovery.WithdrawSuite(),
+	wide.Suite(),
 }

@@ -38,7 +38,7 @@ func clientCalls(s *site) ([]operation, error) {
 		op("`Publish`", func() error {
 			return errorOf(a.Publish(ctx, "orders."+pick(s.population, rings), s.text(s.IntN(1000)), client.PublishOptions{}))
 		}),
-		op("`PublishBatch` of 100", func() error { return s.publish(s.batch(100, 1000)) }),
+		op("`PublishBatch` of 100", func() error { return s.publish(s.agent, s.batch(100, 1000)) }),
 		op("`Follow` the oldest 500 events", func() error {
 			return s.follow(client.FeedFilter{Topics: []string{"orders.*"}, Since: api.Oldest}, race.Pick(s.env, 500, 100))
 		}),
@@ -68,8 +68,8 @@ func (p *population) batch(count, largest int) []api.Content {
 	return events
 }
 
-func (s *site) publish(events []api.Content) error {
-	return errorOf(s.agent.PublishBatch(s.ctx, "orders."+pick(s.population, rings), events, client.PublishOptions{Retry: time.Minute}))
+func (s *site) publish(through *agent, events []api.Content) error {
+	return errorOf(through.PublishBatch(s.ctx, "orders."+pick(s.population, rings), events, client.PublishOptions{Retry: time.Minute}))
 }
 
 func errorOf[T any](_ T, err error) error { return err }

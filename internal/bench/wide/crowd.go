@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/swimd/swimd/disseminate"
@@ -31,6 +32,7 @@ type crowd struct {
 	pushed   chan struct{}
 	// seeds holds, by the nonce of an agent's run, whom its first hello was for. Only that one welcomes it.
 	seeds sync.Map
+	syncs atomic.Int64 // how many it has answered
 }
 
 // newCrowd draws its members once it knows their port.
@@ -76,15 +78,16 @@ func (c *crowd) Packet(from swim.Route, p *node.Packet) {
 	c.Send(from, reply)
 }
 
-// sync gives the table to a run that came through its seed. One that came
-// through a member that it remembered has the table already.
+// sync gives the table to a run that has none, and tells any other that nothing differs.
 func (c *crowd) sync(from swim.Route, p *node.Packet) {
-	send := func(as swim.ID, step *disseminate.Sync) {
-		c.Send(from, &node.Packet{From: as, Nonce: crowdNonce, Dissemination: node.Dissemination{Sync: step}})
+	defer c.syncs.Add(1)
+	greeted, _ := c.seeds.Load(p.Nonce)
+	seed, _ := greeted.(swim.ID)
+	send := func(step *disseminate.Sync) {
+		c.Send(from, &node.Packet{From: cmp.Or(seed, c.members[0].ID), Nonce: crowdNonce, Dissemination: node.Dissemination{Sync: step}})
 	}
-	seed, _ := c.seeds.Load(p.Nonce)
-	if id, _ := seed.(swim.ID); id != 0 {
-		send(id, &disseminate.Sync{})
+	if p.Sync.Live > len(c.members) {
+		send(&disseminate.Sync{})
 		return
 	}
 	for members := range slices.Chunk(c.members, 250) {
@@ -92,7 +95,7 @@ func (c *crowd) sync(from swim.Route, p *node.Packet) {
 		for _, m := range members {
 			step.Updates = append(step.Updates, (*swim.Update)(m))
 		}
-		send(c.members[0].ID, step)
+		send(step)
 	}
 }
 
@@ -111,7 +114,7 @@ func (c *crowd) tell(ctx context.Context, to *agent, u *swim.Update) error {
 	select {
 	case <-c.pushed:
 		return nil
-	case <-time.After(10 * time.Second):
+	case <-time.After(30 * time.Second):
 		return errors.New("the agent did not acknowledge a push")
 	case <-ctx.Done():
 		return context.Cause(ctx)

@@ -103,11 +103,11 @@ func requestsOverTCP(s *site) ([]operation, error) {
 		c.get("/openapi.json", "paths"),
 		c.get("/metrics", "swimd_members"),
 		c.get("/v1/members?status=alive&tag=zone=ZONE", "["),
-		c.get("/v1/prometheus", "MEMBER"),
 		c.get("/v1/prometheus?service=SERVICE", "SERVICE"),
 		c.request("PUT", "/v1/self/drain", `{"reason": "PORT"}`, ""),
 		operation{name: "a change to another member's tag and instance arrives", run: s.change},
 		s.afterChange(c.get("/v1/self", "subject")),
+		s.afterChange(c.get("/v1/prometheus", "MEMBER")),
 		s.afterChange(c.get("/v1/members", "MEMBER")),
 		s.afterChange(c.get("/v1/services/"+everywhere, "MEMBER")),
 	), err

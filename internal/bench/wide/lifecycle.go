@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"os"
 	"syscall"
 
 	"github.com/swimd/swimd/internal/bench/race"
@@ -42,14 +43,29 @@ func joins(s *site) ([]operation, error) {
 	}}}, nil
 }
 
-// restarts first publishes more than the log retains.
 func restarts(s *site) ([]operation, error) {
-	const batch, largest = 100, 8000
+	if err := s.fillLog(); err != nil {
+		return nil, err
+	}
+	return []operation{{name: "SIGTERM, and start with a full event log until it has rejoined", run: s.restart}}, nil
+}
+
+// fillLog gives the agent the log of another, which published more than a log
+// retains. That one is alone, so that it need not send the events as well.
+func (s *site) fillLog() error {
+	const batch, largest, folder = 500, 2000, "/events-default"
+	filler, err := s.start("filler")
+	if err != nil {
+		return err
+	}
 	events := s.batch(batch, largest)
-	for range race.Pick(s.env, 270<<20, 1<<20) / (batch * largest / 2) {
-		if err := s.publish(events); err != nil {
-			return nil, err
+	for range race.Pick(s.env, 260<<20, 1<<20) / (batch * largest / 2) {
+		if err := s.publish(filler, events); err != nil {
+			return err
 		}
 	}
-	return []operation{{name: "SIGTERM, and start with a full event log until every member is listed", run: s.restart}}, nil
+	s.stop(filler, syscall.SIGTERM)
+	s.stop(s.agent, syscall.SIGTERM)
+	log := s.path(s.agent.name + folder)
+	return cmp.Or(os.RemoveAll(log), os.Rename(s.path(filler.name+folder), log), s.restart())
 }

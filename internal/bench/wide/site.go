@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -127,15 +128,21 @@ func (s *site) count(cmd *exec.Cmd) {
 	s.endedCPU += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }
 
-// restart returns once the next run lists every member.
+// restart returns once the next run has rejoined, and lists every member.
 func (s *site) restart() error {
 	s.stop(s.agent, syscall.SIGTERM)
+	syncs := s.crowd.syncs.Load()
 	next, err := s.start(s.agent.name, "--bind", s.agent.self.Addr)
 	if err != nil {
 		return err
 	}
 	s.agent = next
-	return s.awaitMembers(next)
+	return cmp.Or(s.await(func() error {
+		if s.crowd.syncs.Load() == syncs {
+			return errors.New("the agent has not rejoined")
+		}
+		return nil
+	}), s.awaitMembers(next))
 }
 
 func (s *site) awaitMembers(a *agent) error {
@@ -150,7 +157,7 @@ func (s *site) awaitMembers(a *agent) error {
 
 // await asks often, since the wait is part of some figures.
 func (s *site) await(check func() error) error {
-	ctx, cancel := context.WithTimeout(s.ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(s.ctx, 30*time.Second)
 	defer cancel()
 	for {
 		if err := check(); err == nil || wait.For(ctx, 5*time.Millisecond) != nil {

@@ -24,9 +24,12 @@ type cost struct {
 	cpu, waited time.Duration
 }
 
-// time repeats an operation, from its very first run, until enough time and runs have gone by.
+// time repeats an operation, after one run to warm up, until enough time and runs have gone by.
 func (s *site) time(op operation) (cost, error) {
 	span, leastRuns := race.Pick(s.env, 250*time.Millisecond, 0), race.Pick(s.env, 5, 1)
+	if err := op.run(); err != nil {
+		return cost{}, err
+	}
 	before, err1 := s.cpu(op)
 	var waits []time.Duration
 	for began := time.Now(); len(waits) < leastRuns || time.Since(began) < span; {
