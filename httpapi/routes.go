@@ -98,7 +98,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, routes []route) e
 	if err != nil {
 		return err
 	}
-	return rt.handle(w, r, q)
+	return rt.handle(countedWriter{w, &s.unread, from.conn}, r, q)
 }
 
 // publicPath spells a path without the mux's own notation.

@@ -62,6 +62,7 @@ type Server struct {
 	access atomic.Pointer[Access]
 	http   *http.Server
 	conns  connections
+	unread unread
 	bodies bodyCache
 	// uploads counts the bytes of the large bodies under way.
 	uploads atomic.Int64
@@ -72,7 +73,7 @@ type Server struct {
 
 // New returns a server that listens nowhere yet.
 func New(cfg Config) *Server {
-	s := &Server{cfg: cfg, conns: connections{limit: connectionLimit()}}
+	s := &Server{cfg: cfg, conns: connections{limit: connectionLimit()}, unread: unread{limit: maxUnread, sharers: map[piece]int{}}}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.SetAccess(cfg.Access)
 	s.http = &http.Server{
