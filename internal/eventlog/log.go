@@ -18,6 +18,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/swimd/swimd/internal/store"
+
 	"github.com/swimd/swimd/disseminate"
 )
 
@@ -151,7 +153,7 @@ func (l *Log) mend(s *segment) (lastWrite time.Time, _ error) {
 		return lastWrite, err
 	}
 	defer file.Close()
-	return lastWrite, cmp.Or(file.Truncate(size), file.Sync(), syncDir(l.dir))
+	return lastWrite, cmp.Or(file.Truncate(size), file.Sync(), store.SyncDir(l.dir))
 }
 
 func copyFile(from, to string) error {

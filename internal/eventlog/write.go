@@ -3,7 +3,6 @@ package eventlog
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/swimd/swimd/internal/store"
 
 	"github.com/swimd/swimd/disseminate"
 )
@@ -116,7 +117,7 @@ func (w *writer) tidy() error {
 func (w *writer) begin(path string, data []byte) error {
 	dir := filepath.Dir(path)
 	if w.file == nil {
-		if err := cmp.Or(os.MkdirAll(dir, 0o700), syncDir(filepath.Dir(dir))); err != nil {
+		if err := cmp.Or(os.MkdirAll(dir, 0o700), store.SyncDir(filepath.Dir(dir))); err != nil {
 			return err
 		}
 	}
@@ -126,7 +127,7 @@ func (w *writer) begin(path string, data []byte) error {
 	}
 	w.closeFile()
 	w.file = file
-	return cmp.Or(w.writeAt(data, 0), syncDir(dir))
+	return cmp.Or(w.writeAt(data, 0), store.SyncDir(dir))
 }
 
 // writeAt returns once the data is durable. Where it makes the file longer it adds zeros
@@ -154,14 +155,6 @@ func remove(path string) error {
 		return nil //nolint:nilerr // it was never made
 	}
 	return os.Remove(path)
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // Close waits for a write under way, and refuses later ones.

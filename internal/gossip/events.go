@@ -98,7 +98,7 @@ func (e effects) WriteLog(w *disseminate.Write) {
 func (d *Driver) noteWrite(err error) {
 	if failing := err != nil; failing != d.logFailing {
 		if d.logFailing = failing; failing {
-			go d.config.Log.Error("cannot write the event log, so publishing is refused for now", "error", err)
+			go d.config.Log.Error("cannot write the event log, so publishing is refused for now", "err", err)
 		} else {
 			go d.config.Log.Info("the event log takes writes again")
 		}

@@ -84,7 +84,7 @@ func (d *Driver) resolveSeeds() {
 		addrs, failures := resolve(context.Background(), names)
 		d.postInput(func(detector *swim.Detector) {
 			if len(failures) > len(s.unresolved) && detector.Table().Live() == 1 {
-				d.config.Log.Warn("cannot join yet, and will keep trying", "error", failures[0])
+				d.config.Log.Warn("cannot join yet, and will keep trying", "err", failures[0])
 			}
 			s.resolving, s.unresolved = false, failures[:min(len(failures), maxSeedErrors)]
 			s.isSeed = s.isSeed || len(names) == 0 || slices.Contains(addrs, d.addr)
@@ -109,7 +109,7 @@ func (d *Driver) greeted(addr netip.AddrPort, outcome swim.Outcome) {
 		s.isSeed = true
 	} else {
 		if before := s.failures.get(addr); err != nil && d.node.Table().Live() == 1 && len(s.failures) < maxSeedErrors && fmt.Sprint(before) != err.Error() {
-			d.config.Log.Warn("cannot join yet, and will keep trying", "error", err)
+			d.config.Log.Warn("cannot join yet, and will keep trying", "err", err)
 		}
 		s.failures.set(addr, err)
 	}

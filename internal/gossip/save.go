@@ -85,6 +85,6 @@ func (d *Driver) save(memory node.Memory) {
 		err = d.config.Save(data)
 	}
 	if err != nil {
-		d.config.Log.Warn("could not save the known members, so the next start may depend on the seeds", "error", err)
+		d.config.Log.Warn("could not save the known members, so the next start may depend on the seeds", "err", err)
 	}
 }

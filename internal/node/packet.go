@@ -17,7 +17,7 @@ type Packet struct {
 	Events
 }
 
-// Detection and the other parts of a packet share one set of field numbers on the wire.
+// The parts of a packet. They share one set of field numbers on the wire.
 type (
 	Detection     = swim.Message
 	Dissemination = disseminate.Message
