@@ -37,6 +37,9 @@ func commands(s *site) ([]operation, error) {
 		op("run --service job --port PORT --protocol udp -- /bin/true", ""),
 		{name: "`swimd events --json`, to its snapshot", run: func() error { return s.firstLine(`"snapshot"`, "events", "--json") }},
 		{name: "`swimd watch --list`, to its first run", run: func() error { return s.firstLine(`"members"`, "watch", "--list", "--", "/bin/cat") }},
+		{name: "`swimd keys list --json`", slow: true, run: func() error {
+			return s.runCommand(fmt.Sprintf(`"sealing": %d`, len(s.members)+1), "keys", "list", "--json")
+		}},
 	}, nil
 }
 

@@ -13,7 +13,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/swimd/swimd/disseminate"
+	"github.com/swimd/swimd/internal/keys"
 	"github.com/swimd/swimd/internal/node"
 	"github.com/swimd/swimd/internal/transport"
 	"github.com/swimd/swimd/swim"
@@ -43,6 +46,9 @@ func newCrowd(key []byte, size int) (*crowd, *population, error) {
 	}
 	p := newPopulation(size, t.Port())
 	c := &crowd{Transport: t, members: p.members, pushed: make(chan struct{}, 1)}
+	// The only call that it gets asks for its keys. A list of text always encodes.
+	held, _ := cbor.Marshal(map[int][]string{1: {keys.Fingerprint(key)}})
+	t.Answer(func(context.Context, []byte) []byte { return held })
 	t.Start(c)
 	return c, p, nil
 }

@@ -17,6 +17,8 @@ type operation struct {
 	run  func() error
 	// inProcess counts this process's CPU time as well, since the caller is swimd's own code.
 	inProcess bool
+	// slow ones run only once.
+	slow bool
 }
 
 type cost struct {
@@ -26,8 +28,10 @@ type cost struct {
 
 // time repeats an operation, after one run to warm up, until enough time and runs have gone by.
 func (s *site) time(op operation) (cost, error) {
-	span, leastRuns := race.Pick(s.env, 250*time.Millisecond, 0), race.Pick(s.env, 5, 1)
-	if err := op.run(); err != nil {
+	span, leastRuns := race.Pick(s.env, 200*time.Millisecond, 0), race.Pick(s.env, 5, 1)
+	if op.slow {
+		span, leastRuns = 0, 1
+	} else if err := op.run(); err != nil {
 		return cost{}, err
 	}
 	before, err1 := s.cpu(op)
