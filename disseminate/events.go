@@ -93,6 +93,7 @@ type Events struct {
 	relay    relay
 	pulling  pulling
 	serving  serving
+	absence  absence
 	confirms confirms
 	counts   EventCounts
 }

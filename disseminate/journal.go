@@ -143,7 +143,7 @@ func (e *Events) rollBack(err error) {
 	j.cutAt, j.retryAt = e.now, e.now+retryPeriods*e.period
 	// Only this member knows of an absence, so that gap has to wait for the disk.
 	absence := slices.IndexFunc(j.backlog, func(r *Record) bool { return r.Gap != nil && len(r.Gap.Skips) == 0 })
-	e.pulling.absent = e.pulling.absent || absence >= 0
+	e.absence.owed = e.absence.owed || absence >= 0
 	j.backlog, j.backlogBytes = nil, 0
 	e.held = holdBack{}
 	e.voidPulls()

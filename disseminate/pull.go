@@ -12,10 +12,6 @@ const (
 	settleTimeouts = 5
 	// pullTimeouts is the first wait for a page, which may take a read and a handshake.
 	pullTimeouts = 10
-	// welcomers is how many members pull at once from one that was thought failed. Digests tell the rest.
-	welcomers = 32
-	// absentPeriods is the shortest silence that counts as an absence, however short retention is.
-	absentPeriods = 3
 )
 
 // Pull asks for the part of a peer's log that the sender lacks.
@@ -55,9 +51,6 @@ type pulling struct {
 	differs uint32
 	// asked is the pair of digests behind the open pull, and futile the last pair for which a pull brought nothing.
 	asked, futile [2]uint32
-
-	// absent says that the log is owed a gap, for an absence longer than retention.
-	absent bool
 }
 
 // Digest returns the fingerprint of the events on our disk.
@@ -75,32 +68,6 @@ func (e *Events) Compare(peer swim.ID, theirs uint32) {
 	case p.due == swim.Never && p.futile != [2]uint32{ours, theirs}:
 		e.pullWithin(settleTimeouts*e.host.Timeout(), peer)
 		p.differs = theirs
-	}
-}
-
-// noteContact puts a gap in the log if events may have come and expired since the last contact.
-func (e *Events) noteContact() {
-	j := &e.log
-	if j.failing {
-		return // a member that can store nothing is as good as absent
-	}
-	heard := j.durable.Heard
-	j.durable.Heard = max(e.logTime(), 1)
-	absent := e.pulling.absent || heard != 0 && e.logTime()-heard > max(e.retention.Age, absentPeriods*e.period)
-	if absent {
-		e.pulling.absent = false
-		e.append(&Record{Gap: &Gap{}, At: e.logTime()})
-	}
-	if absent || heard == 0 {
-		j.cutAt, e.stirred = e.now, true // a checkpoint remembers the contact
-	}
-}
-
-// Returned takes note of a member that was thought failed and was running all
-// along. It may have been across a partition, with events of its own.
-func (e *Events) Returned(peer swim.ID) {
-	if e.table.Span(e.table.Self().ID, peer) < welcomers {
-		e.pullWithin(e.host.Timeout(), peer)
 	}
 }
 

@@ -70,7 +70,7 @@ type Driver struct {
 	config    Config
 	addr      netip.AddrPort
 	transport *transport.Transport
-	epoch     time.Time
+	epoch     time.Duration
 	inbox     chan func()
 	// bulk has the inputs about published events. The inbox and the timers go before each of them.
 	bulk    chan func()
@@ -111,7 +111,7 @@ func Listen(config Config) (*Driver, error) {
 		return nil, err
 	}
 	d := &Driver{
-		config: config, addr: addr, transport: t, epoch: time.Now(),
+		config: config, addr: addr, transport: t, epoch: sinceBoot(),
 		inbox: make(chan func(), inboxSize), bulk: make(chan func(), bulkSize),
 		quit: make(chan struct{}), done: make(chan struct{}), synced: make(chan struct{}),
 		seeds: seeds{names: config.Seeds},
@@ -187,7 +187,7 @@ func (d *Driver) drainInbox() {
 	}
 }
 
-func (d *Driver) now() swim.Time { return time.Since(d.epoch) }
+func (d *Driver) now() swim.Time { return sinceBoot() - d.epoch }
 
 func (d *Driver) publish() {
 	if len(d.changes) > 0 {

@@ -76,8 +76,8 @@ func (h host) Changed(change swim.Change) {
 	if h.piggyback != nil && !h.join.loading {
 		h.piggyback.Add(change)
 	}
-	if old, m := change.Old, change.New; old != nil && old.State.Status == swim.Failed && m.State.Status.Live() && old.Run == m.Run {
-		h.events.Returned(m.ID)
+	if h.events != nil {
+		h.events.Changed(change)
 	}
 	h.driver.Changed(change)
 }

@@ -321,6 +321,43 @@ func TestAbsenceLongerThanRetentionIsAGap(t *testing.T) {
 	p.agrees(second, stopped, apart, full)
 }
 
+func TestPartitionThatOutlastsAllMemoryOfItsEventsIsOneGap(t *testing.T) {
+	unlisting := swim.LAN()
+	unlisting.KeepFailed = minute
+	for _, timing := range []swim.Timing{swim.LAN(), unlisting} {
+		p := newPress(t, 4, Config{Timing: timing, Retention: disseminate.Retention{Age: 20 * second, Bytes: 1 << 20}})
+		split := func(d time.Duration) {
+			p.Network.Link = Partition(func(host int) bool { return host < 2 })
+			p.Run(d)
+			p.Network.Link = nil
+			p.converges(5 * minute)
+			p.Run(5 * second)
+		}
+		split(15 * second)
+		p.agrees(second)
+		p.After(10*second, func() { p.publish(p.Hosts[0], order{}) })
+		split(7 * minute)
+		for _, h := range p.Hosts {
+			if gaps := p.gaps(h); len(gaps) != 1 {
+				t.Errorf("with failed members kept for %v, %s has %d gaps", timing.KeepFailed, h.Name, len(gaps))
+			}
+		}
+	}
+}
+
+func TestSuspendedMemberBringsNoOldEventsBack(t *testing.T) {
+	p := newPress(t, 3, Config{Retention: disseminate.Retention{Age: 20 * second, Bytes: 1 << 20}})
+	p.mustPublish(p.Hosts[0], order{})
+	p.Hosts[0].Pause(15 * minute)
+	p.Run(16 * minute)
+	p.converges(minute)
+	p.mustPublish(p.Hosts[0], order{})
+	p.Run(5 * second)
+	if len(p.history.faults) > 0 || !p.has(p.Hosts[1], p.latest) {
+		t.Errorf("its new event is missing, or there are faults: %v", p.history.faults)
+	}
+}
+
 func TestSizeNeverEvictsTheOnlyCopy(t *testing.T) {
 	p := newPress(t, 2, Config{Retention: disseminate.Retention{Age: time.Hour, Bytes: 64 << 10}})
 	h := p.Hosts[0]
