@@ -134,7 +134,7 @@ func (s *EventSubscription) readDisk() ([]Frame, error) {
 		return []Frame{{s.Cursor(), lossItem(loss, s.events.self)}}, nil
 	}
 	for _, entry := range entries {
-		s.unread = append(s.unread, &logEntry{Entry: entry})
+		s.unread = append(s.unread, s.events.share(&logEntry{Entry: entry}))
 	}
 	return nil, err
 }

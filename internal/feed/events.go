@@ -3,6 +3,7 @@ package feed
 import (
 	"encoding/json"
 	"sort"
+	"strconv"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/inert"
+	"github.com/swimd/swimd/internal/recent"
 )
 
 const (
@@ -26,6 +28,8 @@ const (
 type Events struct {
 	log  *eventlog.Log
 	self string
+	// large holds the large entries that were just read from the disk, by position.
+	large recent.Cache[*logEntry]
 
 	mu      sync.Mutex
 	readers int
@@ -91,6 +95,14 @@ func (e *Events) from(position uint64) (tail []*logEntry, grown <-chan struct{},
 		return nil, nil, true
 	}
 	return e.tail[sort.Search(len(e.tail), func(i int) bool { return e.tail[i].End() > position }):], e.grown, false
+}
+
+// share lets readers that catch up together hold one encoding of a large batch, which can be megabytes.
+func (e *Events) share(read *logEntry) *logEntry {
+	if read.weight() < tailBytes {
+		return read
+	}
+	return e.large.Get(strconv.FormatUint(read.Position, 10), func(*logEntry) bool { return true }, func() *logEntry { return read })
 }
 
 func (e *Events) addReaders(n int) {
