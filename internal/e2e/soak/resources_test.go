@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,36 +29,80 @@ const samplesPerRun = 32
 type resource struct {
 	name  string
 	slack float64
-	read  func(m *member, metrics string) (float64, error)
+	level func(sample) float64
 }
 
 const outlier = 4
 
+// An agent may hold a stream each way with each peer. A rotation closes them all
+// and the load reopens them, a swing that would hide a leak: so they are taken
+// out, and any stream beyond those counts as a leak of its own.
 var resources = []resource{
-	{"goroutines", 4, metric("go_goroutines", 1)},
-	{"descriptors", 4, metric("process_open_fds", 1)},
-	{"KiB of live heap", 512, metric("go_memstats_heap_alloc_bytes", 1<<10)},
-	{"KiB of anonymous memory", 2048, func(m *member, _ string) (float64, error) {
-		bytes, err := measure.AnonymousMemory(m.run.Process.Pid)
-		return float64(bytes >> 10), err
-	}},
-	{"KiB of disk", 192, func(m *member, _ string) (float64, error) {
-		bytes, err := m.diskBytes()
-		return float64(bytes >> 10), err
-	}},
+	{"goroutines besides streams", 4, func(s sample) float64 { return s.goroutines - s.streams }},
+	{"descriptors besides streams", 4, func(s sample) float64 { return s.descriptors - s.streams }},
+	{"streams beyond two a peer", 4, func(s sample) float64 { return s.surplusStreams }},
+	{"KiB of live heap besides streams", 768, func(s sample) float64 { return (s.heap - s.streams*streamHeap) / 1024 }},
+	// Go is slow to return memory, so here the slack has to cover the streams.
+	{"KiB of anonymous memory", 4096, func(s sample) float64 { return float64(s.anonymous) / 1024 }},
+	{"KiB of disk", 192, func(s sample) float64 { return float64(s.disk) / 1024 }},
 }
 
-// sample has one level for each of the resources.
-type sample []float64
+// streamHeap is about what one TLS connection holds under this load.
+const streamHeap = 20 << 10
 
-func metric(name string, unit float64) func(*member, string) (float64, error) {
-	return func(_ *member, metrics string) (value float64, _ error) {
-		_, rest, _ := strings.Cut(metrics, "\n"+name+" ")
-		if _, err := fmt.Sscan(rest, &value); err != nil {
-			return 0, fmt.Errorf("read the metric %s: %w", name, err)
-		}
-		return value / unit, nil
+// sample is what one agent uses at one time. Sizes are in bytes.
+type sample struct {
+	goroutines, descriptors, heap float64
+	streams, surplusStreams       float64
+	anonymous, disk               int64
+}
+
+func (s *soak) sample(m *member) error {
+	// This collects the garbage, so that the heap's size is what is live.
+	if _, err := m.get(s.ctx, "/debug/pprof/heap?gc=1&debug=1"); err != nil {
+		return m.blame(err)
 	}
+	var now sample
+	var errs [4]error
+	errs[0] = m.scrape(s.ctx, map[string]*float64{
+		"go_goroutines": &now.goroutines, "process_open_fds": &now.descriptors, "go_memstats_heap_alloc_bytes": &now.heap,
+	})
+	now.streams, now.surplusStreams, errs[1] = m.streams()
+	now.anonymous, errs[2] = measure.AnonymousMemory(m.run.Process.Pid)
+	now.disk, errs[3] = m.diskBytes()
+	m.samples = append(m.samples, now)
+	return m.blame(errors.Join(errs[:]...))
+}
+
+func (m *member) scrape(ctx context.Context, into map[string]*float64) error {
+	metrics, err := m.get(ctx, "/metrics")
+	if err != nil {
+		return err
+	}
+	for name, value := range into {
+		_, rest, _ := strings.Cut(metrics, "\n"+name+" ")
+		if _, err := fmt.Sscan(rest, value); err != nil {
+			return fmt.Errorf("read the metric %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// streams counts the host's open TCP connections with other hosts, and those beyond two with any one.
+func (m *member) streams() (all, surplus float64, _ error) {
+	table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/tcp", m.run.Process.Pid))
+	const loopback, established = "0100007F", "01"
+	byPeer := map[string]int{}
+	for line := range strings.Lines(string(table)) {
+		fields := strings.Fields(line)
+		if peer, _, _ := strings.Cut(fields[2], ":"); peer != loopback && fields[3] == established {
+			all++
+			if byPeer[peer]++; byPeer[peer] > 2 {
+				surplus++
+			}
+		}
+	}
+	return all, surplus, err
 }
 
 // diskBytes leaves out the agent's output, which the testbed keeps in the same folder.
@@ -72,20 +117,6 @@ func (m *member) diskBytes() (total int64, _ error) {
 		return err
 	})
 	return total, err
-}
-
-func (s *soak) sample(m *member) error {
-	// This collects the garbage, so that the heap's size is what is live.
-	if _, err := m.get(s.ctx, "/debug/pprof/heap?gc=1&debug=1"); err != nil {
-		return m.blame(err)
-	}
-	metrics, err := m.get(s.ctx, "/metrics")
-	levels := make(sample, len(resources))
-	for i := 0; i < len(resources) && err == nil; i++ {
-		levels[i], err = resources[i].read(m, metrics)
-	}
-	m.samples = append(m.samples, levels)
-	return m.blame(err)
 }
 
 func (m *member) get(ctx context.Context, path string) (string, error) {
@@ -107,11 +138,11 @@ func (m *member) get(ctx context.Context, path string) (string, error) {
 }
 
 func (s *soak) checkFlat() {
-	for i, r := range resources {
+	for _, r := range resources {
 		series := make([][]float64, steadyCount)
 		for j, m := range s.steady() {
-			for _, levels := range m.samples {
-				series[j] = append(series[j], levels[i])
+			for _, taken := range m.samples {
+				series[j] = append(series[j], r.level(taken))
 			}
 		}
 		summary, err := r.judge(series)
