@@ -99,9 +99,12 @@ func checksum(key, data []byte) uint32 {
 func (s *Store) openState() (err error) {
 	const loss = "registrations, tags and drain made through the API are lost, and so are the remembered peers"
 	path := s.path(stateFile)
-	if info, statErr := os.Stat(path); statErr == nil && info.Size() == 0 {
+	switch info, statErr := os.Stat(path); {
+	case errors.Is(statErr, fs.ErrNotExist):
+		return s.createState()
+	case statErr == nil && info.Size() == 0:
 		err = errors.New("it is empty") // bbolt would start afresh without a word
-	} else {
+	default:
 		s.db, err = openVerified(path)
 	}
 	if !isDamage(err) {
@@ -110,7 +113,14 @@ func (s *Store) openState() (err error) {
 	if err := s.setAside(stateFile, err, loss); err != nil {
 		return err
 	}
-	s.db, err = openVerified(path)
+	return s.createState()
+}
+
+// createState leaves nothing half-made on a full disk, which the next start would take for damage.
+func (s *Store) createState() (err error) {
+	if s.db, err = openVerified(s.path(stateFile)); err != nil {
+		os.Remove(s.path(stateFile))
+	}
 	return err
 }
 
