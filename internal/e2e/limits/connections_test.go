@@ -14,8 +14,8 @@ import (
 	"github.com/swimd/swimd/internal/agenttest"
 )
 
-// crowd opens connections that each send the same bytes, read nothing, and stay until the test ends.
-func (p *pair) crowd(count int, addr, sent string) {
+// crowd opens connections that each send the same bytes, read nothing, and stay until the test ends. It returns the last.
+func (p *pair) crowd(count int, addr, sent string) (last net.Conn) {
 	p.t.Helper()
 	network := "tcp"
 	if addr == p.Socket() {
@@ -32,9 +32,11 @@ func (p *pair) crowd(count int, addr, sent string) {
 			_ = tcp.SetLinger(0) // leaves no port in TIME_WAIT
 			_ = tcp.SetReadBuffer(4 << 10)
 		}
-		_ = conn.SetWriteDeadline(time.Now().Add(agenttest.Patience))
+		_ = conn.SetDeadline(time.Now().Add(agenttest.Patience))
 		_, _ = conn.Write([]byte(sent)) // the agent may have closed it already
+		last = conn
 	}
+	return last
 }
 
 func request(line string, headers ...string) string {
@@ -80,17 +82,32 @@ func TestAFloodLeavesDescriptorsForTheDiskAndGossip(t *testing.T) {
 	p.stillWorks()
 }
 
-func TestThousandsOfReadersThatNeverReadCostLittle(t *testing.T) {
-	p := newPair(t, 256*mib)
-	for i := range 100 {
-		p.Register(fmt.Sprint(i), api.Registration{Name: "web", Port: 80, Meta: map[string]string{"k": text(4000)}})
+func TestReadersThatNeverReadTakeBoundedMemory(t *testing.T) {
+	for _, tc := range []struct {
+		name, path string // with # for the reader's number
+		memory     int64
+	}{
+		{"one snapshot", "/v1/events", 96 * mib},
+		{"unlike snapshots", "/v1/events?service=web,other-#", 320 * mib},
+		{"unlike lists", "/v1/prometheus?service=web,other-#", 320 * mib},
+		{"new events", "/v1/events?topic=large", 96 * mib},
+		{"an old batch", "/v1/events?topic=many&since=oldest", 320 * mib},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			p := newPair(t, tc.memory)
+			p.Configure(services(300, 4000))
+			_, err := p.Client.Reload(t.Context())
+			p.must(err)
+			_, err = p.Client.PublishBatch(t.Context(), "many", make([]api.Content, api.MaxBatchEvents), client.PublishOptions{})
+			p.must(err)
+			for i := range 500 {
+				path := strings.ReplaceAll(tc.path, "#", fmt.Sprint(i))
+				_, err := p.crowd(1, p.Socket(), request("GET "+path)).Read(make([]byte, 1)) // it is being answered
+				p.must(err)
+			}
+			_, err = p.Client.Publish(t.Context(), "large", make([]byte, api.MaxPayload), client.PublishOptions{})
+			p.must(err)
+			p.stillWorks()
+		})
 	}
-	for _, path := range []string{"/v1/events", "/v1/events?topic=t", "/v1/services/web", "/v1/prometheus"} {
-		p.crowd(500, p.Socket(), request("GET "+path))
-	}
-	for range 4 {
-		_, err := p.Client.Publish(t.Context(), "t", []byte(text(api.MaxPayload)), client.PublishOptions{})
-		p.must(err)
-	}
-	p.stillWorks()
 }

@@ -22,6 +22,15 @@ func hostName(size int) string {
 	return strings.Repeat(text(49)+".", (size-1)/50) + text((size-1)%50+1)
 }
 
+// services returns a config file of instances of web, with this much text in each one's meta.
+func services(count, meta int) string {
+	var file strings.Builder
+	for i := range count {
+		fmt.Fprintf(&file, "[[service]]\nid = 'web-%d'\nname = 'web'\nport = %d\nmeta = { k = '%s' }\n", i, i+1, text(meta))
+	}
+	return file.String()
+}
+
 // tryLimit passes if try accepts sizes up to the limit, and past it refuses with the size and the limit.
 func tryLimit(t *testing.T, what string, limit int, try func(ctx context.Context, size int) error) {
 	t.Helper()
@@ -98,18 +107,17 @@ func trySizes(t *testing.T, p *pair) {
 	p.peer.WaitHealthy(text(62), 1)
 	_, _, err := p.peer.Resolver().LookupSRV(t.Context(), "", "", strings.ToUpper(fmt.Sprintf("_%s._%[1]s.service.swim.internal.", text(62))))
 	p.must(err)
+	tryLimit(t, "a batch", 10_000, func(ctx context.Context, count int) error {
+		_, err := c.PublishBatch(ctx, "t", make([]api.Content, count), client.PublishOptions{Acks: 2})
+		return err
+	})
 	p.stillWorks()
 }
 
 func TestAMemberHasAThousandOfTheLargestInstancesAndNoMore(t *testing.T) {
 	p := newPair(t, 128*mib)
 	tryLimit(t, "instances in a file", 1000, func(ctx context.Context, count int) error {
-		var file strings.Builder
-		for i := range count {
-			meta := text(min(4095, 5*mib/count)) // the largest, while there are few enough
-			fmt.Fprintf(&file, "[[service]]\nid = 'web-%d'\nname = 'web'\nport = %d\nmeta = { k = '%s' }\n", i, i+1, meta)
-		}
-		p.Configure(file.String())
+		p.Configure(services(count, min(4095, 5*mib/count))) // the largest meta, while there are few enough
 		_, err := p.Client.Reload(ctx)
 		return err
 	})
@@ -147,6 +155,26 @@ func TestTenTimesTheRetainedSizeFitsInIt(t *testing.T) {
 		if size := folderSize(filepath.Join(a.DataDir, "events-default")); size > retained || size < retained/2 {
 			t.Errorf("the log of %s takes %d bytes, and may take %d", a.Name, size, retained)
 		}
+	}
+	p.stillWorks()
+}
+
+func TestAnEventOlderThanItsRetentionIsDropped(t *testing.T) {
+	p := newPair(t, 32*mib, "--event-retention", "3s")
+	publish := func(topic string) {
+		_, err := p.Client.Publish(t.Context(), topic, nil, client.PublishOptions{})
+		p.must(err)
+	}
+	publish("old")
+	events(t, p.peer, "old")
+	for _, a := range []*agenttest.Agent{p.Agent, p.peer} {
+		agenttest.Eventually(t, func() error {
+			publish("new")
+			if first := events(t, a, "new")[0]; first.Topic == "old" {
+				return fmt.Errorf("%s still starts with %+v", a.Name, first)
+			}
+			return nil
+		})
 	}
 	p.stillWorks()
 }
