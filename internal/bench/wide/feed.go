@@ -22,11 +22,11 @@ type subscription struct {
 
 // subscribe returns once the snapshot has been read.
 func (c *caller) subscribe(query string) (subscription, error) {
-	response, err := c.open(http.MethodGet, "/v1/events"+query, "")
+	stream, err := c.open(http.MethodGet, "/v1/events"+query, "")
 	if err != nil {
 		return subscription{}, err
 	}
-	sub := subscription{response.Body, bufio.NewReaderSize(response.Body, 64<<10)}
+	sub := subscription{stream, bufio.NewReaderSize(stream, 64<<10)}
 	if err := sub.skipPast("snapshot"); err != nil {
 		return subscription{}, errors.Join(err, sub.Close())
 	}

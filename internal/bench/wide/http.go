@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -34,7 +35,7 @@ func (s *site) newCaller(over, network, addr string) *caller {
 func (s *site) overTCP() *caller { return s.newCaller("TCP", "tcp", s.agent.self.HTTP) }
 
 // open returns a successful answer, for the caller to close.
-func (c *caller) open(method, path, body string) (*http.Response, error) {
+func (c *caller) open(method, path, body string) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(c.ctx, method, "http://localhost"+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -43,22 +44,25 @@ func (c *caller) open(method, path, body string) (*http.Response, error) {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := c.http.Do(request)
-	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
 		response.Body.Close()
 		return nil, fmt.Errorf("%s %s: %s", method, path, response.Status)
 	}
-	return response, err
+	return response.Body, nil
 }
 
 // call leaves the answer, which must hold want, in c.body.
 func (c *caller) call(method, path, body, want string) error {
-	response, err := c.open(method, path, body)
+	answer, err := c.open(method, path, body)
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
+	defer answer.Close()
 	c.body.Reset()
-	if _, err := c.body.ReadFrom(response.Body); err != nil {
+	if _, err := c.body.ReadFrom(answer); err != nil {
 		return err
 	}
 	return holds(c.body.Bytes(), want)
