@@ -133,8 +133,7 @@ func (p *Pusher) link(to swim.ID) *link {
 
 // Flush resends what is overdue, and sends what is queued as far as each link's window allows.
 func (p *Pusher) Flush(now swim.Time) {
-	// A bypass adds to the links, so the loop checks their number as it goes.
-	for i := 0; i < len(p.links); i++ {
+	for i := 0; i < len(p.links); i++ { //nolint:intrange // a bypass adds links as it goes
 		if l := p.links[i]; l.ready() || l.deadline() <= now {
 			p.chase(now, l)
 		}

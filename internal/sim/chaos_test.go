@@ -16,6 +16,7 @@ var (
 )
 
 func TestOnceFaultsStopEveryViewIsRightAndTrafficIsIdle(t *testing.T) {
+	t.Parallel()
 	count := *seeds
 	if testing.Short() {
 		count /= 10

@@ -174,6 +174,7 @@ func TestChangesThatOutrunTheNetworkAreMerged(t *testing.T) {
 }
 
 func TestHundredThousandShortLivedMembersLeaveNoTrace(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("too slow for the race detector")
 	}

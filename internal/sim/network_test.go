@@ -11,6 +11,7 @@ import (
 )
 
 func TestPartitionHealsAndFailsNobodyOnTheSameSide(t *testing.T) {
+	t.Parallel()
 	for _, tc := range []struct {
 		members, minority int
 		lasts, heals      time.Duration
@@ -47,6 +48,7 @@ func TestPartitionHealsAndFailsNobodyOnTheSameSide(t *testing.T) {
 }
 
 func TestOneSickMemberFailsNobodyElseAndSettles(t *testing.T) {
+	t.Parallel()
 	lossy := Link{Loss: 0.8}
 	for name, sicken := range map[string]func(*world, *Host){
 		"loses most packets": func(w *world, h *Host) { w.Network.Link = OneHost(h, lossy, lossy) },
@@ -86,6 +88,7 @@ func TestOneSickMemberFailsNobodyElseAndSettles(t *testing.T) {
 }
 
 func TestClusterWorksOverWhatIsLeftAndNamesTheFault(t *testing.T) {
+	t.Parallel()
 	noUDP, noTCP, small := Link{BlockUDP: true}, Link{BlockTCP: true}, Link{MaxDatagram: 600}
 	for name, tc := range map[string]struct {
 		in, out Link

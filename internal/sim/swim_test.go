@@ -114,6 +114,7 @@ func TestPiggybackingAloneConvergesInLogarithmicTime(t *testing.T) {
 }
 
 func TestThousandMembersConvergeAndTheSeedReplaysExactly(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("too slow for the race detector")
 	}
