@@ -89,7 +89,8 @@ func FuzzPacket(f *testing.F) {
 			return
 		}
 		c := story()
-		for ; step > 0 && c.step(storyLength); step-- {
+		for step > 0 && c.step(storyLength) {
+			step--
 		}
 		route := swim.Route{Addr: c.Hosts[0].Addr}
 		for _, h := range c.Hosts {

@@ -95,7 +95,7 @@ func TestReplayedAndTruncatedDatagramsChangeNothing(t *testing.T) {
 		p.must(err)
 	}
 
-	// A past that it would be wrong to return to: an earlier run, which drained, served "old" and left.
+	// A past that it would be wrong to return to: an earlier run, which served "old" and left.
 	peer.Register("old", api.Registration{Port: 80})
 	p.WaitHealthy("old", 1)
 	publish("small", 1)

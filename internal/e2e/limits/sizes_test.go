@@ -39,10 +39,11 @@ func tryLimit(t *testing.T, what string, limit int, try func(ctx context.Context
 	for _, size := range []int{limit - 1, limit, limit + 1, 10 * limit} {
 		err := try(ctx, size)
 		refusal := fmt.Sprint(err)
+		states := func(n int) bool { return strings.Contains(refusal, fmt.Sprint(" ", n)) }
 		switch {
 		case size <= limit && err != nil:
 			t.Errorf("%s of %d: %v", what, size, err)
-		case size > limit && !(strings.Contains(refusal, fmt.Sprint(" ", size)) && strings.Contains(refusal, fmt.Sprint(" ", limit))):
+		case size > limit && (!states(size) || !states(limit)):
 			t.Errorf("%s of %d, with a limit of %d: %.300s", what, size, limit, refusal)
 		case len(refusal) > 500:
 			t.Errorf("%s of %d: the refusal is %d bytes long", what, size, len(refusal))
