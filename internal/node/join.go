@@ -26,6 +26,8 @@ type join struct {
 	loading   bool
 	announced bool
 	synced    bool
+	// restored says that the table began as the one that the previous run saved.
+	restored bool
 }
 
 // Joining reports whether some seed is being tried, or its table fetched.

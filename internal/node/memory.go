@@ -23,7 +23,7 @@ type Memory struct {
 func (n *Node) Memory(now swim.Time) Memory {
 	self := n.table.Self()
 	memory := Memory{Generation: self.Run.Generation, Lamport: n.Lamport(), Contacts: n.detector.Contacts()}
-	if self.State.Status == swim.Restarting && n.join.synced {
+	if self.State.Status == swim.Restarting && (n.join.synced || n.join.restored) {
 		for _, m := range n.table.All() {
 			memory.Members = append(memory.Members, (*swim.Member)(n.table.Update(now, m, swim.Version{})))
 		}
@@ -62,7 +62,7 @@ func (n *Node) restore(members []*swim.Member) {
 	}
 	n.join.loading = true
 	n.detector.Restore(members)
-	n.join.loading = false
+	n.join.loading, n.join.restored = false, true
 }
 
 // Settle makes the node a long-standing member of a cluster with these

@@ -173,6 +173,20 @@ func TestRestartIsNeitherAFailureNorALeave(t *testing.T) {
 	})
 }
 
+func TestRestartStraightAfterARestartKeepsTheTable(t *testing.T) {
+	w := settled(t, 8, Config{})
+	h := w.Hosts[1]
+	for range 2 {
+		h.Depart(swim.Restarting)
+		w.RunUntil(ms, 2*second, func() bool { return h.Node() == nil })
+		h.Start()
+	}
+	if got := h.Node().Table().Live(); got != len(w.Hosts) {
+		t.Fatalf("it starts with %d members, want its saved table", got)
+	}
+	w.converges(second)
+}
+
 func TestRestartThatNeverEndsIsALeave(t *testing.T) {
 	w := settled(t, 8, Config{})
 	w.Hosts[1].Depart(swim.Restarting)
