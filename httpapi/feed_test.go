@@ -128,6 +128,8 @@ func TestASubscriberThatStopsReadingDelaysNobodyAndIsDropped(t *testing.T) {
 		}
 		reading.Close()
 		time.Sleep(writeTimeout + time.Second)
+		r.conns.mu.Lock()
+		defer r.conns.mu.Unlock()
 		if open := len(r.conns.tcp.open); open != 0 {
 			t.Errorf("%d connections are open", open)
 		}
