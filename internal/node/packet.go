@@ -17,12 +17,14 @@ type Packet struct {
 	Events
 }
 
-// The parts of a packet. They share one set of field numbers on the wire.
-type (
-	Detection     = swim.Message
-	Dissemination = disseminate.Message
-	Events        = disseminate.EventMessage
-)
+// Detection is the detector's part of a packet. All parts share one set of field numbers on the wire.
+type Detection = swim.Message
+
+// Dissemination is the part that spreads the member table.
+type Dissemination = disseminate.Message
+
+// Events is the part that spreads published events.
+type Events = disseminate.EventMessage
 
 // Valid reports whether a decoded packet is safe to receive.
 func (p *Packet) Valid() bool {
