@@ -88,14 +88,18 @@ func (m *member) scrape(ctx context.Context, into map[string]*float64) error {
 	return nil
 }
 
-// streams counts the host's open TCP connections with other hosts, and those beyond two with any one.
+// streams counts the host's TCP connections with other hosts, and the open ones beyond two with any one.
 func (m *member) streams() (all, surplus float64, _ error) {
 	table, err := os.ReadFile(fmt.Sprintf("/proc/%d/net/tcp", m.run.Process.Pid))
-	const loopback, established = "0100007F", "01"
+	const loopback, established, dialling = "0100007F", "01", "02"
 	byPeer := map[string]int{}
 	for line := range strings.Lines(string(table)) {
 		fields := strings.Fields(line)
-		if peer, _, _ := strings.Cut(fields[2], ":"); peer != loopback && fields[3] == established {
+		switch peer, _, _ := strings.Cut(fields[2], ":"); {
+		case peer == loopback:
+		case fields[3] == dialling:
+			all++
+		case fields[3] == established:
 			all++
 			if byPeer[peer]++; byPeer[peer] > 2 {
 				surplus++

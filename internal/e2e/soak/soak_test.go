@@ -30,6 +30,9 @@ func TestSoak(t *testing.T) {
 	s.form()
 	s.subscribe()
 	s.fillLogs()
+	if *duration > time.Minute {
+		s.fillFeeds()
+	}
 
 	var load sync.WaitGroup
 	loading, stopLoad := context.WithCancel(s.ctx)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
+	"github.com/swimd/swimd/internal/testbed/fleet"
 )
 
 // view describes each member by its name, and each healthy instance by "member/id".
@@ -45,6 +46,28 @@ func (s *soak) truth() view {
 		}
 	}
 	return v
+}
+
+// fillFeeds fills the 8,192 changes that an agent keeps for resuming subscribers.
+// Under the load that takes a quarter of an hour, and looks like a leak in any run longer than a minute.
+func (s *soak) fillFeeds() {
+	const instances, cycles = 1000, 5
+	ballast := make([]fleet.Instance, instances)
+	for i := range ballast {
+		ballast[i] = fleet.Instance{ID: fmt.Sprint("ballast", i), Service: "ballast", Port: 1, Weight: 1}
+	}
+	owner, settled := fleet.Agent{Agent: s.steady()[0].run}, len(s.truth())
+	for _, count := range slices.Repeat([]int{instances - 1, 0}, cycles) { // its anchor counts towards the limit
+		s.must(owner.Serve(ballast[:count]))
+		s.await(s.steady(), func(_ context.Context, m *member) error {
+			m.mirror.mu.Lock()
+			defer m.mirror.mu.Unlock()
+			if got := len(m.mirror.view) - settled; got != count {
+				return fmt.Errorf("the feed has %d instances of ballast, not %d", got, count)
+			}
+			return nil
+		})
+	}
 }
 
 // awaitEqualViews needs the writers to be at rest.
