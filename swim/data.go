@@ -97,7 +97,8 @@ func (d Data) then(next Data) Data {
 		}
 		rest, deletes = rest[i:], deletes || e.Deleted
 	}
-	d.Version, d.Lamport, d.Entries = next.Version, next.Lamport, append(merged, rest...)
+	merged = append(merged, rest...)
+	d.Version, d.Lamport, d.Entries = next.Version, next.Lamport, merged
 	if deletes && d.Base == 0 {
 		d.forgetOldDeletions()
 	}

@@ -17,10 +17,10 @@ const (
 	MaxBatchBytes  = 1 << 20
 )
 
-// Oldest, as a cursor, asks for every published event that the agent retains.
+// Oldest is the cursor that asks for every published event that the agent retains.
 const Oldest = "oldest"
 
-// CursorHeader, on a stream of published events, holds the cursor of its start.
+// CursorHeader holds the cursor at which a stream of published events starts.
 const CursorHeader = "Swimd-Cursor"
 
 // Content is what an event carries. It is also one line of a batch in JSON.

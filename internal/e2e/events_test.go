@@ -54,7 +54,7 @@ func (f *follower) count(topic string) int64 {
 }
 
 // publishUntil publishes numbered events in batches of any size, each until it is acknowledged.
-func publishUntil(t *testing.T, stop context.Context, socket, topic string, acked *atomic.Int64) {
+func publishUntil(stop context.Context, t *testing.T, socket, topic string, acked *atomic.Int64) {
 	agent := client.Unix(socket)
 	for stop.Err() == nil {
 		batch := make([]api.Content, 1+rand.N(4))
@@ -80,7 +80,7 @@ func TestHundredSIGKILLsUnderLoadLoseAndRepeatNothing(t *testing.T) {
 	var followers []*follower
 	for i, a := range agents {
 		followers = append(followers, followEvents(t, a, &following))
-		publishing.Go(func() { publishUntil(t, stop, a.Socket(), a.Name, &acked[i]) })
+		publishing.Go(func() { publishUntil(stop, t, a.Socket(), a.Name, &acked[i]) })
 	}
 	for range 100 {
 		i := rand.N(len(agents))
