@@ -86,7 +86,7 @@ func (c *Client) newRequest(ctx context.Context, r request) (_ *http.Request, er
 		req.Header.Set("Idempotency-Key", body.idempotencyKey)
 	}
 	req.URL.RawQuery = r.query.Encode()
-	req.Header.Set("Accept", "application/json, "+api.NDJSON)
+	req.Header.Set("Accept", "application/json, text/event-stream")
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}

@@ -40,13 +40,13 @@ func answer(status int, body string) http.HandlerFunc {
 
 func TestFollowResumesAfterTheLastWholeItem(t *testing.T) {
 	c := scripted(t,
-		answer(200, `  {"cursor":"one","type":"snapshot"}`+"\n"+`{"cursor":"two","ty`),
+		answer(200, "retry: 1000\n:\n\nid: one\ndata: {\"type\":\"snapshot\"}\n\nid: two\ndata: {\"ty"),
 		answer(429, `{"detail":"busy"}`),
 		func(w http.ResponseWriter, r *http.Request) {
 			if query := r.URL.RawQuery; query != "service=web&since=one" {
 				t.Errorf("resumed with %q", query)
 			}
-			fmt.Fprintln(w, `{"cursor":"two","type":"service.up"}`)
+			fmt.Fprint(w, "id: two\ndata: {\"type\":\"service.up\"}\n\n")
 		})
 	var seen []string
 	enough := errors.New("enough")
@@ -58,6 +58,15 @@ func TestFollowResumesAfterTheLastWholeItem(t *testing.T) {
 	}, func(outage error) { seen = append(seen, fmt.Sprint("open=", outage == nil)) })
 	if want := []string{"open=true", "one", "open=false", "open=true", "two"}; !errors.Is(err, enough) || !slices.Equal(seen, want) {
 		t.Errorf("got %v and %v", seen, err)
+	}
+}
+
+func TestFollowResumesFromTheCursorOfAKeepAlive(t *testing.T) {
+	c := scripted(t, answer(200, "id: early\n\nid: later\n\n"), func(w http.ResponseWriter, r *http.Request) {
+		answer(400, `{"detail":"since `+r.URL.Query().Get("since")+`"}`)(w, r)
+	})
+	if err := c.Follow(t.Context(), FeedFilter{Topics: []string{"rare"}}, nil, nil); err == nil || err.Error() != "since later" {
+		t.Errorf("got %v", err)
 	}
 }
 

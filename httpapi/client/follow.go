@@ -2,6 +2,7 @@ package client
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -45,16 +46,25 @@ func (c *Client) Follow(ctx context.Context, f FeedFilter, handle func(api.Line)
 		return watchedBody{body, cancel}, nil
 	}
 	return keepOpen(ctx, notify, open, func(body io.Reader) error {
-		lines := bufio.NewReaderSize(body, 16<<10)
+		// Server-Sent Events, unlike NDJSON, give the cursor with each keep-alive. So a
+		// reader of a rare topic keeps up with the log, and gets no gap for other topics.
+		lines, cursor := bufio.NewReaderSize(body, 16<<10), f.Since
 		for text, err := lines.ReadBytes('\n'); err == nil; text, err = lines.ReadBytes('\n') {
-			var line api.Line
-			if err := json.Unmarshal(text, &line); err != nil {
-				return fmt.Errorf("cannot read an item of the agent's feed: %w", err)
+			switch field, value, _ := bytes.Cut(bytes.TrimSpace(text), []byte(": ")); string(field) {
+			case "id":
+				cursor = string(value)
+			case "data":
+				line := api.Line{Cursor: cursor}
+				if err := json.Unmarshal(value, &line.Item); err != nil {
+					return fmt.Errorf("cannot read an item of the agent's feed: %w", err)
+				}
+				if err := handle(line); err != nil {
+					return err
+				}
+				f.Since = cursor
+			case "":
+				f.Since = cursor
 			}
-			if err := handle(line); err != nil {
-				return err
-			}
-			f.Since = line.Cursor
 		}
 		return nil
 	})
