@@ -107,10 +107,14 @@ func TestDrainingAndLeavingRaiseNoAlarm(t *testing.T) {
 func TestAnAgentThatCannotJoinSaysWhyAndFillsInWhenItHas(t *testing.T) {
 	seed := agenttest.New(t, "seed").Start()
 	seed.Stop(syscall.SIGINT)
+	// Or the kernel may give the seed's port to one of alpha's own listeners.
+	reserved, err := net.Listen("tcp", fmt.Sprint(seed.Addr))
+	must(t, err)
 	a := agenttest.New(t, "alpha").Joining(seed).Start()
 	b := newTab(t).visit(a.HTTP)
 	b.wait("#verdict", "alpha has not joined its cluster yet.*alpha: cannot join").wait("#connection", "Waiting")
 	b.photograph("waiting")
+	must(t, reserved.Close())
 	seed.Start()
 	b.wait("#verdict", "All is well.* 2 / 2 ").wait("#problems", "^$")
 }
