@@ -15,9 +15,8 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/config"
+	"github.com/swimd/swimd/internal/testport"
 )
-
-const anyPort = "127.0.0.1:0"
 
 // Agent is one member, over all its runs. Its fields may be changed between runs.
 type Agent struct {
@@ -27,14 +26,15 @@ type Agent struct {
 	Client *client.Client
 
 	Name, DataDir, KeyFile, ConfigFile string
-	// Addr, HTTP and DNS are host:port. The first run picks free ports, and later ones keep them.
+	// Addr, HTTP and DNS are host:port. Start fills them in, and the ports stay the agent's between runs.
 	Addr, HTTP, DNS string
 	// Args are further flags, and Env further variables.
 	Args, Env []string
 	// Under is a program, with its arguments, that becomes the agent, such as prlimit.
 	Under []string
 
-	t testing.TB
+	t        testing.TB
+	reserved struct{ gossip, http, dns string }
 }
 
 // New prepares an agent that founds a cluster. Nothing runs until Start or Launch.
@@ -43,7 +43,18 @@ func New(t testing.TB, name string, args ...string) *Agent {
 	dir := t.TempDir()
 	a := &Agent{Name: name, DataDir: filepath.Join(dir, "data"), ConfigFile: filepath.Join(dir, "swimd.toml"), Args: args, t: t}
 	a.KeyFile = filepath.Join(a.DataDir, "keyring")
+	a.reserved.gossip, a.reserved.http, a.reserved.dns = reservePort(t), reservePort(t), reservePort(t)
 	return a.Configure("")
+}
+
+func reservePort(t testing.TB) string {
+	t.Helper()
+	addr, claim, err := testport.Reserve()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { claim.Close() })
+	return addr
 }
 
 // Cluster starts agents with these names, and waits until each sees all of them alive.
@@ -84,7 +95,7 @@ func (a *Agent) Launch() *Agent {
 	a.t.Helper()
 	cmd := Command(a.t, append([]string{
 		"agent", "--name", a.Name, "--data-dir", a.DataDir, "--key-file", a.KeyFile, "--config", a.ConfigFile,
-		"--bind", cmp.Or(a.Addr, anyPort), "--http", cmp.Or(a.HTTP, anyPort), "--dns", cmp.Or(a.DNS, anyPort),
+		"--bind", cmp.Or(a.Addr, a.reserved.gossip), "--http", cmp.Or(a.HTTP, a.reserved.http), "--dns", cmp.Or(a.DNS, a.reserved.dns),
 	}, a.Args...)...)
 	env := slices.Concat(cmd.Env, a.Env)
 	if len(a.Under) > 0 {

@@ -23,6 +23,7 @@ import (
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/catalog"
+	"github.com/swimd/swimd/internal/testport"
 	"github.com/swimd/swimd/internal/tether"
 	"github.com/swimd/swimd/swim"
 )
@@ -65,7 +66,12 @@ func newSite(ctx context.Context, env *race.Env, binary string, size int) (s *si
 	if err := cmp.Or(s.write("keyring", []byte(base64.StdEncoding.EncodeToString(key))), s.write("swimd.toml", nil)); err != nil {
 		return s, err
 	}
-	if s.agent, err = s.start("subject", "--join", s.members[0].Addr.String()); err != nil {
+	bind, claim, err := testport.Reserve() // it restarts there
+	if err != nil {
+		return s, err
+	}
+	s.closers = append(s.closers, func() { claim.Close() })
+	if s.agent, err = s.start("subject", "--bind", bind, "--join", s.members[0].Addr.String()); err != nil {
 		return s, err
 	}
 	return s, s.awaitMembers(s.agent)

@@ -4,7 +4,6 @@ package browser
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"regexp"
 	"syscall"
@@ -16,6 +15,7 @@ import (
 	"github.com/swimd/swimd/internal/agenttest"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/catalog/catalogtest"
+	"github.com/swimd/swimd/internal/testport"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -83,10 +83,10 @@ func TestInstancesThatWereNeverHealthyAreShownUntilTheyGo(t *testing.T) {
 }
 
 func closedPort(t *testing.T) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	addr, claim, err := testport.Reserve()
 	must(t, err)
-	defer l.Close()
-	return l.Addr().String()
+	t.Cleanup(func() { claim.Close() })
+	return addr
 }
 
 func TestDrainingAndLeavingRaiseNoAlarm(t *testing.T) {
@@ -107,14 +107,10 @@ func TestDrainingAndLeavingRaiseNoAlarm(t *testing.T) {
 func TestAnAgentThatCannotJoinSaysWhyAndFillsInWhenItHas(t *testing.T) {
 	seed := agenttest.New(t, "seed").Start()
 	seed.Stop(syscall.SIGINT)
-	// Or the kernel may give the seed's port to one of alpha's own listeners.
-	reserved, err := net.Listen("tcp", fmt.Sprint(seed.Addr))
-	must(t, err)
 	a := agenttest.New(t, "alpha").Joining(seed).Start()
 	b := newTab(t).visit(a.HTTP)
 	b.wait("#verdict", "alpha has not joined its cluster yet.*alpha: cannot join").wait("#connection", "Waiting")
 	b.photograph("waiting")
-	must(t, reserved.Close())
 	seed.Start()
 	b.wait("#verdict", "All is well.* 2 / 2 ").wait("#problems", "^$")
 }
