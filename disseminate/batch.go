@@ -31,7 +31,7 @@ func ParseEventID(text string) (id EventID, ok bool) {
 	return EventID{Origin: Origin(origin), Seq: seq}, len(hex) == 16 && originErr == nil && seqErr == nil && seq > 0
 }
 
-// Batch is the events of one publish. They have consecutive numbers and stamps,
+// Batch is the events of one publish, or a note. They have consecutive numbers and stamps,
 // and are stored, sent and delivered whole. A batch is never modified once made.
 type Batch struct {
 	First   EventID `cbor:"1,keyasint"`

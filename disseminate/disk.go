@@ -38,7 +38,7 @@ type Segment interface {
 // Checkpoint sums up a log as far as some position. The oldest segment's is
 // the log's floor: all that it covers has been dropped.
 type Checkpoint struct {
-	// Position counts the events and gaps so far.
+	// Position counts the events, notes and gaps so far.
 	Position uint64  `cbor:"1,keyasint"`
 	At       LogTime `cbor:"2,keyasint"`
 	Vector   Vector  `cbor:"3,keyasint,omitempty"`
@@ -52,6 +52,8 @@ type Checkpoint struct {
 	OwnEnd uint64  `cbor:"8,keyasint,omitempty"`
 	// Keys counts the records that have an idempotency key.
 	Keys uint64 `cbor:"9,keyasint,omitempty"`
+	// Quiet counts the notes since the last record that a subscriber would see.
+	Quiet uint64 `cbor:"10,keyasint,omitempty"`
 }
 
 // longAgo is before any event was born, and can be added to.
@@ -60,12 +62,16 @@ const longAgo LogTime = -swim.Never / 2
 func (c *Checkpoint) apply(r *Record) {
 	c.Vector.apply(r)
 	c.Position, c.At = c.Position+r.Len(), max(c.At, r.At)
+	if c.Quiet += r.Len(); !r.IsNote() {
+		c.Quiet = 0
+	}
 	if r.Gap != nil {
 		c.Lamport, c.Newest = max(c.Lamport, r.Gap.Lamport), max(c.Newest, r.At)
 		return
 	}
 	c.Lamport, c.Newest = max(c.Lamport, r.Batch.lastStamp()), max(c.Newest, r.born())
-	if r.Own {
+	// A note never holds up retention: what it changed is saved elsewhere.
+	if r.Own && !r.IsNote() {
 		c.Own, c.OwnEnd = r.Batch.Last(), c.Position
 	}
 	if r.Key != nil {

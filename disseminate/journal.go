@@ -127,11 +127,15 @@ func (e *Events) Written(segmentBytes int64, err error) {
 func (e *Events) stored(r *Record) {
 	if r.Gap != nil {
 		for _, skip := range r.Gap.Skips {
-			e.counts.Missed += skip.Last.Seq - skip.From + 1
+			if !skip.Last.Origin.Notes() {
+				e.counts.Missed += skip.Last.Seq - skip.From + 1
+			}
 		}
 		return
 	}
-	e.counts.Delivered += r.Len()
+	if !r.IsNote() {
+		e.counts.Delivered += r.Len()
+	}
 	e.published(r)
 }
 

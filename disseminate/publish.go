@@ -39,6 +39,8 @@ type Publication struct {
 	Acks int
 	// Foreign, if set, names a publisher outside the cluster. The batch then stays in this member's log.
 	Foreign string
+	// Note makes the batch a note. Urgent sends it on at once, even in a burst.
+	Note, Urgent bool
 	// Done is called once. It may not block, or call back.
 	Done func(Receipt, error)
 
@@ -61,8 +63,8 @@ func receiptOf(b *Batch) Receipt {
 
 // publisher is the state of this member's own publishing.
 type publisher struct {
-	origin Origin
-	keys   keys
+	eventOrigin, noteOrigin Origin
+	keys                    keys
 	// blocked wait for their After, and unwritten for the disk, in the log's order.
 	blocked   []*Publication
 	unwritten []unwritten
@@ -130,7 +132,9 @@ func (e *Events) admit(p *Publication) error {
 }
 
 func (e *Events) refuse(p *Publication, err error) {
-	e.counts.Refused++
+	if !p.Note {
+		e.counts.Refused++
+	}
 	p.Done(Receipt{}, err)
 }
 
@@ -151,15 +155,18 @@ func (e *Events) compose(p *Publication) *Record {
 		b.First, b.Member = EventID{Origin: localOrigin, Seq: e.log.position + 1}, p.Foreign
 		return &Record{Batch: b, At: e.logTime()}
 	}
-	vector := e.log.accepted
-	own := vector.get(e.own.origin)
+	vector, origin := e.log.accepted, &e.own.eventOrigin
+	if p.Note {
+		origin = &e.own.noteOrigin
+	}
+	own := vector.get(*origin)
 	if own.Seq == 0 || own.Born < e.expiredBefore() {
 		// Peers will soon have forgotten a silent origin, and would take its next number for a gap.
-		e.own.origin, own = Origin(max(e.rand.Uint64(), 1)), Source{}
+		*origin, own = e.newOrigin(p.Note), Source{}
 	}
-	b.First, b.Member = EventID{Origin: e.own.origin, Seq: own.Seq + 1}, e.table.Self().Name
+	b.First, b.Member = EventID{Origin: *origin, Seq: own.Seq + 1}, e.table.Self().Name
 	recent := e.logTime() - e.horizon()
-	b.After = vector.heads(e.own.origin, recent)
+	b.After = vector.heads(*origin, recent)
 	for _, id := range p.After {
 		// The heads stand for all that we delivered, but not for what we skipped.
 		if source := vector.get(id.Origin); id.Seq <= source.Skipped && source.Born >= recent {
@@ -177,9 +184,11 @@ func (e *Events) published(r *Record) {
 	requests := e.own.unwritten[0].requests
 	e.own.unwritten[0], e.own.unwritten = unwritten{}, e.own.unwritten[1:]
 	if r.Own {
-		e.counts.Published += r.Len()
+		if !r.IsNote() {
+			e.counts.Published += r.Len()
+		}
 		e.own.keys.remember(r)
-		e.broadcast(r.Batch, r.born(), requests[0].Acks > 1)
+		e.broadcast(r.Batch, r.born(), requests[0].Urgent || requests[0].Acks > 1)
 		if e.log.bytes > e.retention.Bytes/2 && e.log.pinnedBytes() > e.retention.Bytes/4 {
 			e.share()
 		}

@@ -50,6 +50,10 @@ type Item struct {
 	Seq   uint64 `json:"seq,omitempty"`
 	Content
 
+	// Receipt is set on a consumer's stream, where it acknowledges the item. Attempt counts from 1 there.
+	Receipt string `json:"receipt,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+
 	// Reason and Missed are a gap's. Missed is empty where the events are not known.
 	Reason GapReason `json:"reason,omitempty"`
 	Missed []Missed  `json:"missed,omitempty"`

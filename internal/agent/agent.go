@@ -25,6 +25,7 @@ import (
 	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/internal/keys"
 	"github.com/swimd/swimd/internal/registry"
+	"github.com/swimd/swimd/internal/replica"
 	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/swim"
 	"github.com/swimd/swimd/systemd"
@@ -57,6 +58,7 @@ type agent struct {
 
 	store     *store.Store
 	eventLog  *eventlog.Log
+	replica   *replica.Replica
 	listeners listeners
 	catalog   *catalog.Catalog
 	registry  *registry.Registry
@@ -124,6 +126,7 @@ func (a *agent) serve(ctx context.Context) <-chan error {
 	go systemd.Watchdog(ctx, a.Turn)
 	a.registry.Start(a.Driver)
 	a.startBridges()
+	a.startShared(ctx)
 	select {
 	case <-a.Synced(): // a saved catalog is whole from the first answer on
 		a.catalog.MarkSynced()

@@ -65,6 +65,9 @@ func (a *agent) assemble() (err error) {
 	if a.eventLog, err = eventlog.Open(string(a.cfg.DataDir), a.cfg.Cluster); err != nil {
 		return err
 	}
+	if err = a.loadShared(); err != nil {
+		return err
+	}
 	a.registry, err = registry.Open(registry.Config{Declared: declared(a.cfg), Store: a.store, Catalog: a.catalog, BootID: bootID(), Log: a.log})
 	if err != nil {
 		return err
@@ -106,7 +109,7 @@ func (a *agent) listenForGossip(keyring *memberlist.Keyring) error {
 		Bind: a.cfg.Bind.Addr, Advertise: a.cfg.Advertise, Seeds: a.cfg.Join,
 		Timing: a.cfg.Timing(), MaxDatagram: a.cfg.MaxDatagram,
 		Entries: append(a.registry.Entries(), a.bridges.Entries()...), OnChange: a.onChange, Log: a.log,
-		EventLog: a.eventLog, Retention: a.cfg.Retention(),
+		EventLog: a.eventLog, Retention: a.cfg.Retention(), Replica: a.replica,
 		Saved: saved, Save: func(state []byte) error { return a.store.SaveGossip(identity, state) },
 	}
 	a.Driver, err = gossip.Listen(cfg)

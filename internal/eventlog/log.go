@@ -34,11 +34,12 @@ type Log struct {
 
 	mu sync.Mutex
 	// segments holds what is durable. The slice is replaced, never changed.
-	segments []segment
-	end      uint64
-	observer func([]Entry)
-	damage   []string
-	writeErr error
+	segments   []segment
+	end        uint64
+	observers  []func([]Entry)
+	beforeDrop func(first uint64) error
+	damage     []string
+	writeErr   error
 }
 
 // Entry is a record at its place in the log.
@@ -187,12 +188,20 @@ func (l *Log) snapshot() (segments []segment, end uint64) {
 	return l.segments, l.end
 }
 
-// Observe names the one function that sees entries as they become durable, in
-// order, before their publishers are answered. It must not block.
+// Observe adds a function that sees entries as they become durable, in order:
+// after any earlier observer, and before their publishers are answered. It must not block.
 func (l *Log) Observe(observer func([]Entry)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.observer = observer
+	l.observers = append(l.observers, observer)
+}
+
+// BeforeDrop names the function that must agree, by returning nil, before the
+// files with the entries before a position are deleted. Writing waits for it.
+func (l *Log) BeforeDrop(agree func(first uint64) error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.beforeDrop = agree
 }
 
 // Problems says, in a sentence each, what was found damaged and whether the disk refuses writes.

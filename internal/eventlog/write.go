@@ -25,8 +25,10 @@ type writer struct {
 	// The file has its segment up to used, and then zeros up to padded.
 	used, padded int64
 	// undo takes back a failed write. Until it has, nothing more is written.
-	undo   func() error
-	closed bool
+	undo func() error
+	// dropped are out of the log, and their files wait for BeforeDrop's agreement.
+	dropped []segment
+	closed  bool
 }
 
 const maxPadding = 32 << 10
@@ -65,23 +67,31 @@ func (l *Log) Write(w *disseminate.Write) (int64, error) {
 	if l.writeErr = err; err == nil {
 		l.segments, l.end = segments, end
 	}
-	observer := l.observer
+	observers := l.observers
 	l.mu.Unlock()
-	if err == nil && observer != nil && len(entries) > 0 {
-		observer(entries)
+	if err == nil && len(entries) > 0 {
+		for _, observe := range observers {
+			observe(entries)
+		}
 	}
 	return last.Bytes(), err
 }
 
 // drop needs no sync: a segment that comes back after a crash is dropped again.
 func (l *Log) drop(count int) {
+	w := &l.writer
 	l.mu.Lock()
-	dropped := l.segments[:count]
+	w.dropped = append(w.dropped, l.segments[:count]...)
 	l.segments = l.segments[count:]
+	kept, agree := l.segments, l.beforeDrop
 	l.mu.Unlock()
-	for _, s := range dropped {
+	if len(w.dropped) == 0 || agree != nil && agree(kept[0].first) != nil {
+		return
+	}
+	for _, s := range w.dropped {
 		_ = os.Remove(s.path) // as is one that cannot be removed now
 	}
+	w.dropped = nil
 }
 
 // extend appends to a segment durably, or leaves it as it was.

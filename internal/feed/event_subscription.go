@@ -113,7 +113,7 @@ func (s *EventSubscription) Next() (frames []Frame, err error) {
 
 // step moves past the next item of an entry, or past all of an entry that is not wanted.
 func (s *EventSubscription) step(entry *logEntry) (_ Frame, wanted bool) {
-	if s.mode == liveCursor && entry.Backfill() || entry.Batch != nil && !s.topics.matches(entry.Batch.Topic) {
+	if entry.IsNote() || s.mode == liveCursor && entry.Backfill() || entry.Batch != nil && !s.topics.matches(entry.Batch.Topic) {
 		s.position = entry.End()
 		return Frame{}, false
 	}
@@ -130,7 +130,10 @@ func (s *EventSubscription) readDisk() ([]Frame, error) {
 	s.reader.Position = s.position
 	entries, loss, err := s.reader.Read(batchBytes)
 	if loss != nil {
-		s.position = s.reader.Position
+		onlyNotes := loss.Floor != nil && s.position+loss.Floor.Quiet >= loss.Floor.Position
+		if s.position = s.reader.Position; onlyNotes {
+			return nil, nil
+		}
 		return []Frame{{s.Cursor(), lossItem(loss, s.events.self)}}, nil
 	}
 	for _, entry := range entries {

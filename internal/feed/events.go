@@ -155,7 +155,9 @@ func missedItem(entry eventlog.Entry, self string) []byte {
 	reason := api.GapAbsent
 	var missed []api.Missed
 	for _, skip := range entry.Gap.Skips {
-		reason, missed = api.GapMissed, append(missed, missedUpTo(skip.Last, skip.Member, skip.From))
+		if !skip.Last.Origin.Notes() {
+			reason, missed = api.GapMissed, append(missed, missedUpTo(skip.Last, skip.Member, skip.From))
+		}
 	}
 	return gapItem(reason, self, entry.Gap.Lamport, entry.Time, missed)
 }
@@ -166,7 +168,9 @@ func lossItem(loss *eventlog.Loss, self string) []byte {
 	}
 	var missed []api.Missed
 	for _, s := range loss.Floor.Vector {
-		missed = append(missed, missedUpTo(disseminate.EventID{Origin: s.Origin, Seq: s.Seq}, s.Member, 0))
+		if !s.Origin.Notes() {
+			missed = append(missed, missedUpTo(disseminate.EventID{Origin: s.Origin, Seq: s.Seq}, s.Member, 0))
+		}
 	}
 	return gapItem(api.GapExpired, self, loss.Floor.Lamport, time.Now(), missed)
 }

@@ -51,7 +51,9 @@ type Config struct {
 	// OnChange is called from the protocol's goroutine, in order, for this member's
 	// own record too (first from Listen). It must not block or keep the slice.
 	OnChange func([]swim.Change)
-	Log      *slog.Logger
+	// Replica, if set, hears from those of other members.
+	Replica Replica
+	Log     *slog.Logger
 }
 
 // NameTakenError is returned by Run when another live agent holds the name.

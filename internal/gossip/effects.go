@@ -45,6 +45,9 @@ func (e effects) NameTaken(holder netip.AddrPort) {
 type network struct{ *Driver }
 
 func (n network) Packet(from swim.Route, p *node.Packet) {
+	if n.passToReplica(p) {
+		return
+	}
 	if p.OnlyEvents() {
 		n.receiveEvents(from, p)
 		return

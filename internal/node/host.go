@@ -37,7 +37,7 @@ func (h host) Send(to swim.Route, m swim.Message) {
 }
 
 func (n *Node) load(p *Packet, piggyback bool) {
-	p.Digest, p.EventDigest = new(n.table.Digest()), n.events.Digest()
+	p.Digest, p.EventDigest, p.StateDigest = new(n.table.Digest()), n.events.Digest(), n.StateDigest
 	if piggyback {
 		p.Piggyback = n.piggyback.Take(n.now)
 	}

@@ -50,6 +50,9 @@ type Config struct {
 
 // Node is one member's protocol. It is not safe for concurrent use.
 type Node struct {
+	// StateDigest is the driver's to set. It goes out with the node's own digests.
+	StateDigest uint32
+
 	driver        Driver
 	period        time.Duration
 	piggybackOnly bool
@@ -125,6 +128,15 @@ func (n *Node) Do(now swim.Time, input func(*swim.Detector)) {
 // DoEvents gives the published events an input, such as a publication or the end of a write.
 func (n *Node) DoEvents(now swim.Time, input func(*disseminate.Events)) {
 	n.Do(now, func(*swim.Detector) { input(n.events) })
+}
+
+// Mail sends a letter to a live member, once, by the best route for its size.
+func (n *Node) Mail(to swim.ID, letter []byte) {
+	if m := n.table.Get(to); m != nil && m.State.Status.Live() {
+		p := n.packet()
+		p.Letter = letter
+		n.driver.Send(n.detector.Route(m.Addr, len(letter)), p)
+	}
 }
 
 // Tick runs the timers that are due.

@@ -15,6 +15,10 @@ type Packet struct {
 	Detection
 	Dissemination
 	Events
+	// StateDigest rides wherever Digest does. It is the fingerprint of shared values and groups, or 0 if there are none.
+	StateDigest uint32 `cbor:"23,keyasint,omitempty"`
+	// Letter has a packet to itself. The driver passes it on, and the node never sees it.
+	Letter []byte `cbor:"24,keyasint,omitempty"`
 }
 
 // Detection is the detector's part of a packet. All parts share one set of field numbers on the wire.

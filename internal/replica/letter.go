@@ -1,0 +1,132 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/swimd/swimd/swim"
+)
+
+const (
+	// A page that does not arrive is asked for again at an eighth of the size, in case size is what lost it.
+	maxRoom, minRoom = 1 << 20, 512
+	// The first wait for a page is firstWait, and each next one twice as long.
+	firstWait = 250 * time.Millisecond
+	// A peer is given up sooner if it has not answered at all.
+	firstPageTries, laterPageTries = 2, 6
+	// waitingLetters bounds each queue of letters. The senders of the others ask again.
+	waitingLetters = 64
+)
+
+var errNoAnswer = errors.New("it did not answer")
+
+// letter is a request for a page, or the answer to one.
+type letter struct {
+	Seq  uint32 `cbor:"1,keyasint"`
+	Ask  *ask   `cbor:"2,keyasint,omitempty"`
+	Page *page  `cbor:"3,keyasint,omitempty"`
+
+	from swim.ID
+}
+
+type ask struct {
+	Topic   string `cbor:"1,keyasint"`
+	Summary []byte `cbor:"2,keyasint,omitempty"`
+	Cursor  []byte `cbor:"3,keyasint,omitempty"`
+	Room    int    `cbor:"4,keyasint"`
+}
+
+type page struct {
+	Body []byte `cbor:"1,keyasint,omitempty"`
+	Next []byte `cbor:"2,keyasint,omitempty"`
+	// Behind says that the sender is itself waiting for a sync.
+	Behind bool `cbor:"3,keyasint,omitempty"`
+}
+
+// Receive takes a letter from a peer's replica. It never blocks.
+func (r *Replica) Receive(peer swim.ID, data []byte) {
+	l := letter{from: peer}
+	if cbor.Unmarshal(data, &l) != nil || l.Ask == nil && l.Page == nil {
+		return
+	}
+	queue := r.syncer.pages
+	if l.Ask != nil {
+		queue = r.syncer.asks
+	}
+	select {
+	case queue <- l:
+	default:
+	}
+}
+
+func (r *Replica) mail(peer swim.ID, l letter) {
+	data, _ := cbor.Marshal(l) // the types are fixed, and all of them can be encoded
+	r.cluster.Mail(peer, data)
+}
+
+func (r *Replica) answerPeers(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case l := <-r.syncer.asks:
+			if p, err := r.answer(l.Ask); err == nil {
+				r.mail(l.from, letter{Seq: l.Seq, Page: p})
+			}
+		}
+	}
+}
+
+// answer gives an empty page for a part that only a later release has.
+func (r *Replica) answer(a *ask) (p *page, err error) {
+	p = &page{Behind: r.Behind()}
+	if i := slices.IndexFunc(r.parts, func(part Part) bool { return part.Topic() == a.Topic }); i >= 0 {
+		p.Body, p.Next, err = r.parts[i].Page(a.Summary, a.Cursor, min(max(a.Room, minRoom), maxRoom))
+	}
+	return p, err
+}
+
+// fetch returns the pages that a peer has for a part, and whether that peer is behind.
+func (r *Replica) fetch(ctx context.Context, peer swim.ID, part Part) (pages [][]byte, behind bool, _ error) {
+	request := &ask{Topic: part.Topic(), Summary: part.Summary(), Room: maxRoom}
+	for tries := firstPageTries; ; tries = laterPageTries {
+		p, err := r.request(ctx, peer, request, tries)
+		if err != nil {
+			return nil, false, err
+		}
+		if behind = behind || p.Behind; len(p.Body) > 0 {
+			pages = append(pages, p.Body)
+		}
+		if len(p.Next) == 0 {
+			return pages, behind, nil
+		}
+		request.Cursor, request.Room = p.Next, min(request.Room+request.Room/4, maxRoom)
+	}
+}
+
+// request takes a late answer too, since all its tries have one number.
+func (r *Replica) request(ctx context.Context, peer swim.ID, request *ask, tries int) (*page, error) {
+	s := &r.syncer
+	s.seq++
+	for try := range tries + s.failures {
+		r.mail(peer, letter{Seq: s.seq, Ask: request})
+		for timeout, waiting := time.After(firstWait<<try), true; waiting; {
+			select {
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			case <-timeout:
+				waiting = false
+			case l := <-s.pages:
+				if l.from == peer && l.Seq == s.seq {
+					return l.Page, nil
+				}
+			}
+		}
+		request.Room = max(request.Room/8, minRoom)
+	}
+	return nil, errNoAnswer
+}
