@@ -1,6 +1,6 @@
 // Package client calls a swimd agent's HTTP API from Go.
 //
-// An error that the agent itself gave is an *api.Problem. Follow and Hold
+// An error that the agent itself gave is an *api.Problem. Follow, Hold and Consume
 // reconnect by themselves, and a publish retries if asked to; every other method makes one request.
 package client
 

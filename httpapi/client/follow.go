@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"net/url"
 	"time"
 
@@ -36,21 +37,19 @@ type FeedFilter struct {
 func (c *Client) Follow(ctx context.Context, f FeedFilter, handle func(api.Line) error, notify Notify) error {
 	open := func() (io.ReadCloser, error) {
 		query := url.Values{"kind": f.Kinds, "service": f.Services, "topic": f.Topics, "since": {f.Since}}
-		attempt, cancel := context.WithCancel(ctx)
-		body, err := c.open(attempt, request{"GET", "/v1/events", query, nil})
+		body, err := c.openWatched(ctx, request{"GET", "/v1/events", query, nil})
 		if err != nil {
-			cancel()
 			return nil, err
 		}
 		f.Since = cmp.Or(body.header.Get(api.CursorHeader), f.Since)
-		return watchedBody{body, cancel}, nil
+		return body, nil
 	}
 	return keepOpen(ctx, notify, open, func(body io.Reader) error {
 		// Server-Sent Events, unlike NDJSON, give the cursor with each keep-alive. So a
 		// reader of a rare topic keeps up with the log, and gets no gap for other topics.
-		lines, cursor := bufio.NewReaderSize(body, 16<<10), f.Since
-		for text, err := lines.ReadBytes('\n'); err == nil; text, err = lines.ReadBytes('\n') {
-			switch field, value, _ := bytes.Cut(bytes.TrimSpace(text), []byte(": ")); string(field) {
+		cursor := f.Since
+		for field, value := range fields(body) {
+			switch string(field) {
 			case "id":
 				cursor = string(value)
 			case "data":
@@ -68,6 +67,29 @@ func (c *Client) Follow(ctx context.Context, f FeedFilter, handle func(api.Line)
 		}
 		return nil
 	})
+}
+
+// fields yields the name and the value of each whole line of Server-Sent Events.
+func fields(body io.Reader) iter.Seq2[[]byte, []byte] {
+	return func(yield func(field, value []byte) bool) {
+		lines := bufio.NewReaderSize(body, 16<<10)
+		for text, err := lines.ReadBytes('\n'); err == nil; text, err = lines.ReadBytes('\n') {
+			if field, value, _ := bytes.Cut(bytes.TrimSpace(text), []byte(": ")); !yield(field, value) {
+				return
+			}
+		}
+	}
+}
+
+// openWatched opens a stream that has keep-alives.
+func (c *Client) openWatched(ctx context.Context, r request) (*success, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	body, err := c.open(ctx, r)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return &success{watchedBody{body, cancel}, body.header}, nil
 }
 
 // watchedBody gives up on an agent that misses three keep-alives.

@@ -21,7 +21,7 @@ const (
 var errStreamEnded = errors.New("lost the connection to the agent")
 
 // Notify is told nil whenever a stream has opened, and once for each outage why
-// it is closed. It is called from the goroutine that called Follow or Hold.
+// it is closed. It is called from the goroutine that called Follow, Hold or Consume.
 type Notify func(outage error)
 
 // keepOpen reopens a stream until ctx ends, the agent refuses it, or read fails.
