@@ -16,7 +16,7 @@ import (
 	"github.com/swimd/swimd/internal/recent"
 )
 
-// The ring forgets its oldest items past either bound.
+// The ring forgets its oldest items past either bound. keptBytes counts all the memory that they hold.
 const (
 	keptItems = 8192
 	keptBytes = 4 << 20
@@ -48,10 +48,10 @@ func New(c *catalog.Catalog) *Feed {
 }
 
 func (f *Feed) append(item api.Item) {
-	e := &entry{item: item, size: textSize(item)}
+	e := newEntry(&item)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, subject := range subjectsOf(&item) {
+	for _, subject := range e.subjects {
 		for s := range f.waiting[subject] {
 			f.stopWaiting(s)
 			s.position = f.end()
@@ -59,8 +59,13 @@ func (f *Feed) append(item api.Item) {
 		}
 	}
 	f.ring, f.bytes = append(f.ring, e), f.bytes+e.size
+	f.trim()
+}
+
+func (f *Feed) trim() {
 	for len(f.ring) > keptItems || f.bytes > keptBytes {
 		f.bytes -= f.ring[0].size
+		f.ring[0].size = 0
 		f.ring[0], f.ring = nil, f.ring[1:]
 		f.first++
 	}
@@ -98,35 +103,4 @@ func (f *Feed) position(cursor string) (uint64, bool) {
 	digits, ours := strings.CutPrefix(cursor, f.epoch+"-")
 	position, err := strconv.ParseUint(digits, 36, 64)
 	return position, ours && err == nil && position <= f.end()
-}
-
-// entry is an item in the ring. Its first reader encodes it for all the others.
-type entry struct {
-	item    api.Item
-	size    int
-	once    sync.Once
-	encoded []byte
-}
-
-func (e *entry) json() []byte {
-	e.once.Do(func() { e.encoded = encode(&e.item) })
-	return e.encoded
-}
-
-// textSize is the size of the parts of an item that users can make large.
-func textSize(item api.Item) int {
-	var size int
-	var pairs map[string]string
-	if m := item.Member; m != nil {
-		size, pairs = len(m.DrainReason), m.Tags
-	} else {
-		pairs = item.Instance.Meta
-		for _, tag := range item.Instance.Tags {
-			size += len(tag)
-		}
-	}
-	for key, value := range pairs {
-		size += len(key) + len(value)
-	}
-	return size
 }

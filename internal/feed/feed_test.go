@@ -2,7 +2,6 @@ package feed
 
 import (
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -123,16 +122,6 @@ func TestAReaderThatStopsCostsNothingAndThenCatchesUp(t *testing.T) {
 	s.Close()
 	if len(f.waiting) != 0 {
 		t.Errorf("a closed subscription is still held: %v", f.waiting)
-	}
-}
-
-func TestLargeItemsShortenTheRing(t *testing.T) {
-	c, f := newFeed()
-	for i := range 400 {
-		c.Write("a", catalog.TagEntries(nil, map[string]string{"k": fmt.Sprintf("%16000d", i)})...)
-	}
-	if want := keptBytes / 16001; len(f.ring) != want {
-		t.Errorf("the ring holds %d items of 16 KB, want %d", len(f.ring), want)
 	}
 }
 

@@ -84,7 +84,7 @@ func (s *Subscription) Next() []Frame {
 	}
 	frames := make([]Frame, len(batch))
 	for i, t := range batch {
-		frames[i] = Frame{s.feed.cursor(t.after), t.entry.json()}
+		frames[i] = Frame{s.feed.cursor(t.after), s.feed.json(t.entry)}
 	}
 	return frames
 }
@@ -118,7 +118,7 @@ func (s *Subscription) take() (batch []taken, kept bool) {
 			break
 		}
 		s.position++
-		if slices.ContainsFunc(subjectsOf(&e.item), func(subject subject) bool { return s.subjects[subject] }) {
+		if slices.ContainsFunc(e.subjects, func(subject subject) bool { return s.subjects[subject] }) {
 			batch = append(batch, taken{e, s.position})
 		}
 	}
