@@ -37,14 +37,29 @@ func (k *keys) remember(r *Record) {
 	if _, expired := k.uses[r.Key.Text]; expired {
 		k.order = slices.DeleteFunc(k.order, func(text [16]byte) bool { return text == r.Key.Text })
 	} else if len(k.order) == RememberedKeys {
-		delete(k.uses, k.order[0])
-		k.order = k.order[1:]
+		k.forgetOldest()
 	}
 	k.uses[r.Key.Text], k.order = keyUse{r.Key.Content, r.At, receiptOf(r.Batch)}, append(k.order, r.Key.Text)
 }
 
+func (k *keys) forgetOldest() {
+	delete(k.uses, k.order[0])
+	k.order = k.order[1:]
+}
+
+// forgetBefore frees the keys that are past retention.
+func (k *keys) forgetBefore(at LogTime) {
+	for len(k.order) > 0 && k.uses[k.order[0]].at < at {
+		k.forgetOldest()
+	}
+	if len(k.order) == 0 {
+		*k = keys{} // a map never shrinks
+	}
+}
+
 // repeat answers a publication whose key has been used, and reports whether it had.
 func (e *Events) repeat(p *Publication) bool {
+	e.own.keys.forgetBefore(e.expiredBefore())
 	if p.Key == nil {
 		return false
 	}
