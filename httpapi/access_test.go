@@ -29,6 +29,7 @@ func TestEachCallerMayDoExactlyWhatItsTrustAllows(t *testing.T) {
 		"PATCH /v1/self/tags": writer, "PUT /v1/self/drain": writer, "DELETE /v1/self/drain": writer,
 		"GET /v1/self/services": writer, "PUT /v1/self/services/{id}": writer, "DELETE /v1/self/services/{id}": writer,
 		"POST /v1/self/services/{id}/heartbeat": writer, "POST /v1/self/doctor": writer, "POST /v1/events/{topic}": writer,
+		"GET /v1/kv": writer, "GET /v1/kv/{key...}": writer, "PUT /v1/kv/{key...}": writer, "DELETE /v1/kv/{key...}": writer,
 
 		"DELETE /v1/members/{name}": owner, "POST /v1/self/join": owner, "POST /v1/self/leave": owner,
 		"POST /v1/self/reload": owner, "GET /v1/keys": owner, "POST /v1/keys": owner, "GET /debug/pprof/{profile...}": owner,

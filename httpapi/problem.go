@@ -25,14 +25,19 @@ var statusOfRefusal = map[error]int{
 	registry.ErrStorage:   http.StatusServiceUnavailable,
 }
 
-func problemOf(err error) *api.Problem {
-	if p, ok := errors.AsType[*api.Problem](err); ok {
-		return p
-	}
-	for refusal, status := range statusOfRefusal {
-		if errors.Is(err, refusal) {
+// withStatus makes a problem of an error that has one of these causes, and returns any other as it is.
+func withStatus(err error, statuses map[error]int) error {
+	for cause, status := range statuses {
+		if errors.Is(err, cause) {
 			return problem(status, "%v", err)
 		}
+	}
+	return err
+}
+
+func problemOf(err error) *api.Problem {
+	if p, ok := errors.AsType[*api.Problem](withStatus(err, statusOfRefusal)); ok {
+		return p
 	}
 	return problem(http.StatusInternalServerError, "%v", err)
 }

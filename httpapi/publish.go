@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"crypto/sha256"
-	"errors"
 	"hash/crc32"
 	"net/http"
 	"strconv"
@@ -65,14 +64,7 @@ func (s *Server) publishEvents(w http.ResponseWriter, r *http.Request, p dissemi
 	})
 }
 
-func publishProblem(err error) error {
-	for cause, status := range statusOfPublishError {
-		if errors.Is(err, cause) {
-			return problem(status, "%v", err)
-		}
-	}
-	return err
-}
+func publishProblem(err error) error { return withStatus(err, statusOfPublishError) }
 
 // parsePublication reads all of a publish but its body.
 func parsePublication(r *http.Request, q query) (p disseminate.Publication, err error) {

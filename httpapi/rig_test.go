@@ -19,6 +19,7 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog/catalogtest"
 	"github.com/swimd/swimd/internal/feed"
+	"github.com/swimd/swimd/internal/kv/kvtest"
 	"github.com/swimd/swimd/internal/registry"
 	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/swim"
@@ -32,6 +33,7 @@ type rig struct {
 	*Server
 	t       *testing.T
 	cluster *catalogtest.Cluster
+	values  *kvtest.Member
 	pipes   *pipeListener
 	client  *http.Client
 
@@ -48,7 +50,8 @@ func newRig(t *testing.T, cluster *catalogtest.Cluster) *rig {
 	reg, err := registry.Open(registry.Config{Store: disk, Catalog: cluster.Catalog, Log: log})
 	must(t, err)
 	reg.Start(r)
-	r.Server = New(Config{Agent: r, Operator: r, Publisher: r, Metrics: http.NotFoundHandler(), Catalog: cluster.Catalog, Feed: items, Registry: reg, Log: log, Access: Access{
+	r.values = kvtest.New(t, "self")
+	r.Server = New(Config{Values: r.values.Store, Agent: r, Operator: r, Publisher: r, Metrics: http.NotFoundHandler(), Catalog: cluster.Catalog, Feed: items, Registry: reg, Log: log, Access: Access{
 		Token: token, Allow: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")},
 		Hosts: []string{"agent.example.net"}, Origins: []string{"https://ops.example.net"},
 	}})

@@ -35,6 +35,11 @@ func (s *Server) routes() []route {
 		{"GET", "/v1/events", reader, s.streamFeed, []string{"kind", "service", "topic", "since"}},
 		{"POST", "/v1/events/{topic}", writer, s.publish, []string{"key", "acks", "after", "batch"}},
 
+		{"GET", "/v1/kv", writer, s.listValues, []string{"prefix"}},
+		{"GET", valuePath, writer, s.getValue, []string{"conflicts"}},
+		{"PUT", valuePath, writer, s.putValue, nil},
+		{"DELETE", valuePath, writer, s.deleteValue, nil},
+
 		{"GET", "/v1/self", reader, s.getSelf, nil},
 		{"PATCH", "/v1/self/tags", writer, s.patchTags, nil},
 		{"PUT", "/v1/self/drain", writer, s.drain, nil},
@@ -61,15 +66,24 @@ func (s *Server) handler() http.Handler {
 	for _, rt := range s.routes() {
 		byPath[rt.path] = append(byPath[rt.path], rt)
 	}
-	mux := http.NewServeMux()
-	for path, routes := range byPath {
-		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+	serving := func(routes []route) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
 			if err := s.serve(w, r, routes); err != nil {
 				writeProblem(w, err)
 			}
-		})
+		}
 	}
-	return mux
+	mux, serveValue := http.NewServeMux(), serving(byPath[valuePath])
+	for path, routes := range byPath {
+		mux.Handle(path, serving(routes))
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, isValue := keyInPath(r); isValue {
+			serveValue(w, r)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	})
 }
 
 // serve answers a request with one of the routes that share its path.

@@ -20,6 +20,7 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/feed"
+	"github.com/swimd/swimd/internal/kv"
 	"github.com/swimd/swimd/internal/registry"
 )
 
@@ -49,6 +50,7 @@ type Config struct {
 	Feed      *feed.Feed
 	Events    *feed.Events
 	Publisher Publisher
+	Values    *kv.Store
 	Registry  *registry.Registry
 	Access    Access
 	// TLS, if set, is served on TCP listeners.

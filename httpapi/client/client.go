@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -61,8 +62,8 @@ type request struct {
 
 // rawBody is sent as it is.
 type rawBody struct {
-	data           []byte
-	idempotencyKey string
+	data   []byte
+	header http.Header
 }
 
 // success is the body of a successful answer, with its header.
@@ -82,9 +83,7 @@ func (c *Client) newRequest(ctx context.Context, r request) (_ *http.Request, er
 	if err != nil {
 		return nil, err
 	}
-	if body.idempotencyKey != "" {
-		req.Header.Set("Idempotency-Key", body.idempotencyKey)
-	}
+	maps.Copy(req.Header, body.header)
 	req.URL.RawQuery = r.query.Encode()
 	req.Header.Set("Accept", "application/json, text/event-stream")
 	if c.token != "" {

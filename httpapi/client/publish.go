@@ -64,7 +64,11 @@ func (c *Client) publish(ctx context.Context, topic, batch string, data []byte, 
 	if opts.Retry > 0 && opts.IdempotencyKey == "" {
 		opts.IdempotencyKey = rand.Text()
 	}
-	r := request{"POST", "/v1/events/" + segment(topic), query, rawBody{data, opts.IdempotencyKey}}
+	header := http.Header{}
+	if opts.IdempotencyKey != "" {
+		header.Set("Idempotency-Key", opts.IdempotencyKey)
+	}
+	r := request{"POST", "/v1/events/" + segment(topic), query, rawBody{data, header}}
 	giveUp := time.Now().Add(opts.Retry)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		receipt, err := call[api.Receipt](ctx, c, r)

@@ -24,6 +24,7 @@ import (
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/internal/keys"
+	"github.com/swimd/swimd/internal/kv"
 	"github.com/swimd/swimd/internal/registry"
 	"github.com/swimd/swimd/internal/replica"
 	"github.com/swimd/swimd/internal/store"
@@ -59,6 +60,7 @@ type agent struct {
 	store     *store.Store
 	eventLog  *eventlog.Log
 	replica   *replica.Replica
+	values    *kv.Store
 	listeners listeners
 	catalog   *catalog.Catalog
 	registry  *registry.Registry

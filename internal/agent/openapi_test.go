@@ -61,6 +61,8 @@ func TestOpenAPIDescribesEveryRouteAndItsRealAnswers(t *testing.T) {
 		{"GET", "/v1/self/services", "", 200}, {"GET", "/v1/services", "", 200}, {"GET", "/v1/services/{name=web}?all=true", "", 200},
 		{"GET", "/v1/prometheus", "", 200}, {"GET", "/v1/events", "", 200},
 		{"POST", "/v1/events/{topic=deploy}?key=k", "v2", 200}, {"GET", "/v1/events?topic=deploy&since=oldest", "", 200},
+		{"PUT", "/v1/kv/{key=theme}", "dark", 200}, {"GET", "/v1/kv/{key=theme}", "", 200}, {"GET", "/v1/kv/{key=theme}?conflicts=true", "", 200},
+		{"GET", "/v1/kv?prefix=t", "", 200}, {"DELETE", "/v1/kv/{key=theme}", "", 204},
 		{"PATCH", "/v1/self/tags", `{"zone": "a", "old": null}`, 200}, {"PUT", "/v1/self/drain", `{"reason": "test"}`, 200},
 		{"GET", "/v1/self", "", 200}, {"GET", "/v1/members", "", 200}, {"DELETE", "/v1/self/drain", "", 204},
 		{"GET", "/v1/members/{name=gone}", "", 200}, {"GET", "/v1/members/{name=nobody}", "", 404}, {"GET", "/v1/keys", "", 200},

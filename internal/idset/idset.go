@@ -3,6 +3,7 @@
 package idset
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -40,6 +41,18 @@ type run struct{ first, last uint64 }
 // reaching returns the index of the first run that ends at or after a number.
 func reaching(runs []run, seq uint64) int {
 	return sort.Search(len(runs), func(i int) bool { return runs[i].last >= seq })
+}
+
+// Compare orders ids by origin, and then by number.
+func Compare(a, b ID) int { return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Seq, b.Seq)) }
+
+// Of returns the set of these ids. It sorts them, which for many is far quicker than adding each.
+func Of(ids []ID) (s Set) {
+	slices.SortFunc(ids, Compare)
+	for _, id := range ids {
+		s.Add(One(id))
+	}
+	return s
 }
 
 // Add puts a span in the set.

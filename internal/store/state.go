@@ -52,6 +52,14 @@ func (t Table[V]) Delete(key string) Edit {
 // Load returns the whole table.
 func (t Table[V]) Load(s *Store) (map[string]V, error) {
 	values := map[string]V{}
+	if err := t.Each(s, func(key string, value V) { values[key] = value }); err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+// Each shows a function the whole table, in the order of its keys.
+func (t Table[V]) Each(s *Store, visit func(key string, value V)) error {
 	err := s.db.View(func(tx *bbolt.Tx) error {
 		bucket := tx.Bucket([]byte(t))
 		if bucket == nil {
@@ -60,14 +68,16 @@ func (t Table[V]) Load(s *Store) (map[string]V, error) {
 		return bucket.ForEach(func(key, stored []byte) error {
 			var value V
 			err := cbor.Unmarshal(stored[:len(stored)-crc32.Size], &value)
-			values[string(key)] = value
+			if err == nil {
+				visit(string(key), value)
+			}
 			return err
 		})
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the %s in %s: %w", t, s.path(stateFile), err)
+		return fmt.Errorf("cannot read the %s in %s: %w", t, s.path(stateFile), err)
 	}
-	return values, nil
+	return nil
 }
 
 // Write makes all the edits or none, and returns once they are on the disk.

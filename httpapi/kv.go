@@ -1,0 +1,190 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/gossip"
+	"github.com/swimd/swimd/internal/kv"
+)
+
+const (
+	valuePath = "/v1/kv/{key...}"
+	// Before the first sync of the values, a read that cannot be answered and any write wait this long for it.
+	readWait, writeWait = time.Second, 2 * time.Second
+	// listChunk is how much of a list is encoded before it is sent.
+	listChunk = 64 << 10
+)
+
+// These are shared by every answer, so they must not be appended to.
+var (
+	textType   = []string{"text/plain; charset=utf-8"}
+	binaryType = []string{"application/octet-stream"}
+	noSniff    = []string{"nosniff"}
+)
+
+var statusOfWriteError = map[error]int{
+	kv.ErrCondition: http.StatusPreconditionFailed,
+	kv.ErrFull:      http.StatusRequestEntityTooLarge,
+	kv.ErrNotReady:  http.StatusServiceUnavailable,
+}
+
+// keyInPath returns all that follows /v1/kv/, as it is. The mux would redirect a//b and a/../b to other keys.
+func keyInPath(r *http.Request) (key string, found bool) {
+	return strings.CutPrefix(strings.TrimLeft(r.URL.Path, "/"), "v1/kv/")
+}
+
+func parseKey(r *http.Request) (string, error) {
+	key, _ := keyInPath(r)
+	if err := api.CheckKey(key); err != nil {
+		return "", problem(http.StatusBadRequest, "%v", err)
+	}
+	return key, nil
+}
+
+// awaitValues reports whether the values have had their first sync.
+func (s *Server) awaitValues(r *http.Request, patience time.Duration) bool {
+	if !s.cfg.Values.IsReady() {
+		select {
+		case <-s.cfg.Values.Ready():
+		case <-time.After(patience):
+		case <-r.Context().Done():
+		}
+	}
+	return s.cfg.Values.IsReady()
+}
+
+func (s *Server) getValue(w http.ResponseWriter, r *http.Request, q query) error {
+	all, err := q.flag("conflicts")
+	if err != nil {
+		return err
+	}
+	entry, err := s.findValue(r)
+	if err != nil {
+		return err
+	}
+	header, condition := w.Header(), parseCondition(r)
+	setTag(w, entry.Tag())
+	if conflicts := entry.Conflicts(); conflicts > 0 {
+		header.Set(api.ConflictsHeader, strconv.Itoa(conflicts))
+	}
+	switch {
+	case len(condition.Match) > 0 && !entry.Matches(condition.Match):
+		return problem(http.StatusPreconditionFailed, "the key has version %s on this agent, which If-Match does not name", entry.Tag())
+	case entry.Matches(condition.NoneMatch):
+		w.WriteHeader(http.StatusNotModified)
+		return nil
+	case all:
+		return writeJSON(w, entry.Versions())
+	}
+	value := entry.Bytes()
+	if header["Content-Type"] = binaryType; utf8.Valid(value) {
+		header["Content-Type"] = textType
+	}
+	header["X-Content-Type-Options"], header["Content-Length"] = noSniff, []string{strconv.Itoa(len(value))}
+	_, _ = w.Write(value) // a caller that has gone cannot be told
+	return nil
+}
+
+func (s *Server) findValue(r *http.Request) (*kv.Entry, error) {
+	key, err := parseKey(r)
+	if err != nil {
+		return nil, err
+	}
+	if entry := s.cfg.Values.View().Get(key); entry != nil {
+		return entry, nil
+	}
+	ready := s.awaitValues(r, readWait)
+	switch entry := s.cfg.Values.View().Get(key); {
+	case entry != nil:
+		return entry, nil
+	case !ready:
+		return nil, errNotSynced
+	}
+	return nil, problem(http.StatusNotFound, "there is no key %q: GET /v1/kv or `swimd kv list` shows those that exist", key)
+}
+
+// listValues sends the list as it encodes it, since it may be as large as all the values.
+func (s *Server) listValues(w http.ResponseWriter, r *http.Request, q query) error {
+	if !s.awaitValues(r, readWait) {
+		return errNotSynced
+	}
+	w.Header()["Content-Type"] = jsonType
+	chunk, separator := bytes.NewBufferString("["), ""
+	for entry := range s.cfg.Values.View().List(kv.Under(q["prefix"]...)) {
+		chunk.WriteString(separator)
+		chunk.Write(bytes.TrimSuffix(encode(entry.Value()), []byte("\n")))
+		if separator = ","; chunk.Len() >= listChunk {
+			if _, err := chunk.WriteTo(w); err != nil {
+				return nil //nolint:nilerr // the caller has gone
+			}
+		}
+	}
+	chunk.WriteString("]\n")
+	_, _ = chunk.WriteTo(w) // a caller that has gone cannot be told
+	return nil
+}
+
+func (s *Server) putValue(w http.ResponseWriter, r *http.Request, _ query) error {
+	key, err := parseKey(r)
+	if err != nil {
+		return err
+	}
+	return s.withBody(w, r, "value", api.MaxValue, func(value []byte) error {
+		s.awaitValues(r, writeWait) // or the write would conflict with the version that the sync brings
+		tag, err := s.cfg.Values.Put(key, value, parseCondition(r))
+		if err != nil {
+			return writeValueProblem(err)
+		}
+		setTag(w, tag)
+		return writeJSON(w, api.Written{Key: key, Version: tag})
+	})
+}
+
+func (s *Server) deleteValue(w http.ResponseWriter, r *http.Request, _ query) error {
+	key, err := parseKey(r)
+	if err != nil {
+		return err
+	}
+	s.awaitValues(r, writeWait)
+	if err := s.cfg.Values.Delete(key, parseCondition(r)); err != nil {
+		return writeValueProblem(err)
+	}
+	return noContent(w)
+}
+
+func writeValueProblem(err error) error {
+	if errors.Is(err, gossip.ErrUnsettled) {
+		return problem(http.StatusGatewayTimeout, "the agent is stopping or its disk is stuck, so the write may or may not have been made: read the key, or write it again")
+	}
+	return publishProblem(withStatus(err, statusOfWriteError))
+}
+
+func setTag(w http.ResponseWriter, tag string) {
+	header := w.Header()
+	header["Etag"] = []string{`"` + tag + `"`}
+	if header["Access-Control-Allow-Origin"] != nil {
+		header.Set("Access-Control-Expose-Headers", "ETag, "+api.ConflictsHeader)
+	}
+}
+
+func parseCondition(r *http.Request) kv.Condition {
+	return kv.Condition{Match: parseTags(r.Header["If-Match"]), NoneMatch: parseTags(r.Header["If-None-Match"])}
+}
+
+// parseTags takes a tag with or without its quotes, or the W/ that a compressing proxy adds.
+// An empty header, as an unset shell variable gives, is a tag that matches nothing.
+func parseTags(headers []string) (tags []string) {
+	for _, header := range headers {
+		for tag := range strings.SplitSeq(header, ",") {
+			tags = append(tags, strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`))
+		}
+	}
+	return tags
+}

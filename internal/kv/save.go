@@ -1,0 +1,79 @@
+package kv
+
+import (
+	"maps"
+	"slices"
+	"unique"
+
+	"github.com/swimd/swimd/internal/idset"
+	"github.com/swimd/swimd/internal/store"
+)
+
+// seenIDs is keyed by the cluster's name.
+const seenIDs store.Table[idset.Set] = "seen values"
+
+// tables says where one cluster's values are saved, so that renaming a cluster carries none into another.
+type tables struct {
+	cluster string
+	values  store.Table[[]version]
+}
+
+func tablesOf(cluster string) tables {
+	return tables{cluster, store.Table[[]version]("values of " + cluster)}
+}
+
+func (s *Store) load(disk *store.Store) error {
+	seen, err := seenIDs.Load(disk)
+	if err != nil {
+		return err
+	}
+	s.state.seen = seen[s.tables.cluster]
+	err = s.tables.values.Each(disk, func(key string, versions []version) {
+		shareNames(versions)
+		s.state.replace(key, nil, newEntry(key, versions))
+		s.state.witness(latest(versions))
+	})
+	s.publish()
+	return err
+}
+
+// shareNames keeps one copy of a member's name for all its versions.
+func shareNames(versions []version) {
+	for i := range versions {
+		versions[i].Member = unique.Make(versions[i].Member).Value()
+	}
+}
+
+func latest(versions []version) (stamp Stamp) {
+	for _, v := range versions {
+		if v.Lamport >= stamp.Lamport {
+			stamp = Stamp{v.Lamport, v.Member}
+		}
+	}
+	return stamp
+}
+
+func (s *state) hasUnsaved() bool { return s.seenUnsaved || len(s.unsaved) > 0 }
+
+// Changes returns the edits that save the keys that have changed, and seen as of the same moment.
+func (s *Store) Changes() []store.Edit {
+	s.mu.Lock()
+	if !s.state.hasUnsaved() {
+		s.mu.Unlock()
+		return nil
+	}
+	view, keys, seen := s.View(), s.state.unsaved, s.state.seen.Clone()
+	s.state.unsaved, s.state.seenUnsaved = map[string]struct{}{}, false
+	s.mu.Unlock()
+
+	edits := append(make([]store.Edit, 0, 1+len(keys)), seenIDs.Put(s.tables.cluster, seen))
+	// In any other order, bbolt takes quadratic time over many new keys.
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if e := view.Get(key); e != nil {
+			edits = append(edits, s.tables.values.Put(key, e.versions))
+		} else {
+			edits = append(edits, s.tables.values.Delete(key))
+		}
+	}
+	return edits
+}
