@@ -1,21 +1,16 @@
 package disseminate
 
 import (
-	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/swimd/swimd/swim"
 )
 
 // Network is what dissemination needs of the node around it.
 type Network interface {
+	Paths
 	// Spread sends a message.
 	Spread(to swim.Route, m Message)
-	// Route returns the best way to send this many bytes of updates to an address.
-	Route(addr netip.AddrPort, size int) swim.Route
-	// Timeout returns how long to wait for a reply to a datagram.
-	Timeout() time.Duration
 }
 
 // Message is what members send to spread changes. The field numbers are shared

@@ -7,23 +7,6 @@ import (
 	"github.com/swimd/swimd/swim"
 )
 
-const (
-	// Publishes less than burstGap apart are a burst. Its first ones leave at once;
-	// later ones leave ever further apart, so that each hop handles many at a time.
-	// Each departure costs every member some work, so a larger cluster waits longer.
-	burstGap        = 100 * time.Millisecond
-	lingerPerMember = 2 * time.Millisecond
-	maxLinger       = 64 * time.Millisecond
-	// lingerBytes are worth sending without waiting for more.
-	lingerBytes = 64 << 10
-	// congestedBytes waiting for a child that does answer slow our own publishers.
-	congestedBytes = 2 << 20
-	// maxLaneBytes bounds what waits for one child. It pulls the rest.
-	maxLaneBytes = 8 << 20
-	// recentShipments is how many are remembered, so that a resend is not passed on twice.
-	recentShipments = 32
-)
-
 // Cargo is a batch, and the duty to pass it on.
 type Cargo struct {
 	_     struct{} `cbor:",toarray"`
@@ -43,55 +26,53 @@ type Shipment struct {
 // relay pushes batches down the same tree as Pusher does changes. Where that
 // merges what waits, this queues it, pushes back, and leaves the overflow to pulls.
 type relay struct {
-	lanes   []*lane // only those with work to do
-	lastSeq uint32
-	seen    []pushID
-
-	// lingering holds our own batches until notBefore.
-	lingering      []load
-	lingeringBytes int
-	linger         time.Duration
-	notBefore      swim.Time
+	fanout    fanout[datedBatch]
+	lingering lingering
 }
 
-// load is cargo that has not left yet, and so is still ageing.
-type load struct {
+// datedBatch is a batch that has not left yet, and so is still ageing.
+type datedBatch struct {
 	batch *Batch
 	born  LogTime
-	until swim.ID
 }
 
+// fanout returns the relay's, which is set up at its first use.
+func (e *Events) fanout() *fanout[datedBatch] {
+	if e.relay.fanout.courier == nil {
+		e.relay.fanout = fanout[datedBatch]{table: e.table, paths: e.host, courier: batchCourier{e}, maxPayload: e.maxPayload}
+	}
+	return &e.relay.fanout
+}
+
+// congested reports whether a child that does answer is far behind.
 func (r *relay) congested() bool {
-	return slices.ContainsFunc(r.lanes, func(l *lane) bool { return !l.silent && l.bytes > congestedBytes })
+	return slices.ContainsFunc(r.fanout.links, func(l *link[datedBatch]) bool {
+		return !l.silent() && l.queue.(*batchQueue).bytes > congestedBytes
+	})
 }
 
 // Unacknowledged counts the children that have yet to take some batch, and our own batches that linger.
-func (e *Events) Unacknowledged() int { return len(e.relay.lanes) + len(e.relay.lingering) }
+func (e *Events) Unacknowledged() int {
+	return len(e.relay.fanout.links) + len(e.relay.lingering.batches)
+}
 
 // broadcast queues one of our own batches for every live member.
 func (e *Events) broadcast(b *Batch, born LogTime, urgent bool) {
-	r := &e.relay
-	r.lingering, r.lingeringBytes = append(r.lingering, load{b, born, e.table.Self().ID}), r.lingeringBytes+b.size()
-	if urgent || r.lingeringBytes >= lingerBytes {
-		r.notBefore = min(r.notBefore, e.now)
-	}
+	e.relay.lingering.add(e.now, datedBatch{b, born}, urgent)
 }
 
 func (e *Events) onShipment(from swim.Sender, s *Shipment) {
-	r := &e.relay
 	if s.To != e.table.Self().ID {
 		return
 	}
 	e.host.Carry(from.Route, EventMessage{Shipped: s.Seq})
-	id := pushID{from.ID, from.Nonce, s.Seq}
-	if slices.Contains(r.seen, id) {
+	if !e.fanout().firstSight(from, s.Seq) {
 		return
 	}
-	r.seen = append(r.seen[max(len(r.seen)-recentShipments+1, 0):], id)
 	held := e.held.count
 	for _, cargo := range s.Cargo {
 		born := e.logTime() - cargo.Age
-		e.cover(load{cargo.Batch, born, cargo.Until})
+		e.fanout().cover(datedBatch{cargo.Batch, born}, cargo.Until)
 		if e.hasRoom() {
 			e.offer(cargo.Batch, born)
 		} else {
@@ -103,76 +84,41 @@ func (e *Events) onShipment(from swim.Sender, s *Shipment) {
 	}
 }
 
-func (e *Events) onShipped(from swim.ID, seq uint32) {
-	for _, l := range e.relay.lanes {
-		if l.to == from {
-			l.voyages, l.silent = slices.DeleteFunc(l.voyages, func(v *voyage) bool { return v.seq == seq }), false
-		}
-	}
-}
-
-func (e *Events) cover(ld load) {
-	for child, until := range children(e.table, ld.until) {
-		e.hand(child, load{ld.batch, ld.born, until})
-	}
-}
-
-func (e *Events) hand(child *swim.Member, ld load) {
-	r := &e.relay
-	i := slices.IndexFunc(r.lanes, func(l *lane) bool { return l.to == child.ID })
-	if i < 0 {
-		i, r.lanes = len(r.lanes), append(r.lanes, &lane{to: child.ID})
-	}
-	l := r.lanes[i]
-	if child.State.Status != swim.Alive || child.State.Shaky || l.silent || l.bytes >= maxLaneBytes {
-		e.relieve(child.ID, &ld)
-	}
-	if l.bytes < maxLaneBytes {
-		l.queue, l.bytes = append(l.queue, ld), l.bytes+ld.batch.size()
-	}
-}
-
-// relieve passes a child's duty to its heir.
-func (e *Events) relieve(child swim.ID, ld *load) {
-	if next := heir(e.table, child, ld.until); next != nil {
-		e.hand(next, *ld)
-	}
-	ld.until = nobody(child)
-}
+func (e *Events) onShipped(from swim.ID, seq uint32) { e.fanout().acknowledged(from, seq) }
 
 func (e *Events) flushRelay() swim.Time {
-	r := &e.relay
-	deadline := e.flushLingering()
-	for i := 0; i < len(r.lanes); i++ { //nolint:intrange // a bypass adds lanes as it goes
-		e.chase(r.lanes[i])
+	own := &e.relay.lingering
+	for _, b := range own.release(e.now, e.table.Live()) {
+		e.fanout().cover(b, e.table.Self().ID)
 	}
-	for _, l := range r.lanes {
-		for len(l.voyages) < window && len(l.queue) > 0 {
-			e.launch(l)
-		}
-		for _, v := range l.voyages {
-			deadline = min(deadline, v.due)
-		}
-	}
-	r.lanes = slices.DeleteFunc(r.lanes, func(l *lane) bool { return len(l.voyages) == 0 })
-	return deadline
+	e.fanout().flush(e.now)
+	return min(own.deadline(), e.fanout().deadline())
 }
 
-func (e *Events) flushLingering() swim.Time {
-	r := &e.relay
-	if len(r.lingering) == 0 {
-		return swim.Never
+// batchCourier ships large loads, and soon gives up on a child, which will pull what it lacks.
+type batchCourier struct{ *Events }
+
+func (c batchCourier) newQueue(swim.ID) queue[datedBatch] { return &batchQueue{} }
+
+// room is all that suits a stream, or one datagram's worth where streams fail.
+func (c batchCourier) room(child *swim.Member) int {
+	if c.host.Route(child.Addr, maxStreamBatch).Via == swim.Datagram {
+		return c.maxPayload
 	}
-	if e.now < r.notBefore {
-		return r.notBefore
+	return maxStreamBatch
+}
+
+// patience backs off after a quick first resend, since a busy child is as likely as a lost datagram.
+func (c batchCourier) patience(tries int) time.Duration { return c.backoff(c.host.Timeout(), tries) }
+
+func (c batchCourier) hopeless(f *flight[datedBatch]) bool {
+	return f.via == swim.Stream || f.tries == datagramTries
+}
+
+func (c batchCourier) transmit(route swim.Route, child swim.ID, f *flight[datedBatch]) {
+	s := &Shipment{To: child, Seq: f.seq, Cargo: make([]Cargo, len(f.duties))}
+	for i, d := range f.duties {
+		s.Cargo[i] = Cargo{Batch: d.item.batch, Age: c.logTime() - d.item.born, Until: d.until}
 	}
-	for _, ld := range r.lingering {
-		e.cover(ld)
-	}
-	r.linger = min(max(2*r.linger, time.Millisecond), time.Duration(e.table.Live())*lingerPerMember, maxLinger)
-	if e.now-r.notBefore >= burstGap {
-		r.linger = 0
-	}
-	r.lingering, r.lingeringBytes, r.notBefore = nil, 0, e.now+r.linger
-	return swim.Never
+	c.host.Carry(route, EventMessage{Shipment: s})
 }
