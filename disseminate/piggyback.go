@@ -25,6 +25,7 @@ type Piggyback struct {
 // rumour names a change and does not hold it: what is sent is read from the
 // table, so one rumour stands for all the changes to its member.
 type rumour struct {
+	// before is the member's version before the first of those changes.
 	before swim.Version
 	sends  int
 }
@@ -82,7 +83,8 @@ func (p *Piggyback) Spare() {
 
 func (p *Piggyback) retire() {
 	limit := sendsPerDoubling * bits.Len(uint(p.table.Live()))
-	if p.rumours = slices.DeleteFunc(p.rumours, func(r rumour) bool { return r.sends >= limit }); len(p.rumours) == 0 {
-		p.rumours = nil
+	p.rumours = slices.DeleteFunc(p.rumours, func(r rumour) bool { return r.sends >= limit })
+	if len(p.rumours) == 0 {
+		p.rumours = nil // an idle member keeps no array
 	}
 }

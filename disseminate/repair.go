@@ -6,13 +6,17 @@ import (
 	"github.com/swimd/swimd/swim"
 )
 
+// streamEvery is how often, in syncs that bring no agreement, one goes by stream.
+const streamEvery = 4
+
 // Repair decides when to sync. Digests differ for a moment whenever a change
 // is on its way, so only a difference that lasts starts one.
 type Repair struct {
 	period time.Duration
-	// differing says that the last digest seen was not ours, as none has been from since on.
+	// differing says that the last digest seen was not ours.
 	differing bool
-	since     swim.Time
+	// since is when digests began to differ, or the latest sync if that is later.
+	since swim.Time
 	// attempts counts the syncs since digests last agreed.
 	attempts int
 	// missed asks for a sync whatever the digests say.
@@ -55,7 +59,7 @@ func (r *Repair) Due(now swim.Time) (Plan, bool) {
 		return Plan{}, false
 	}
 	r.attempts++
-	plan := Plan{Gone: r.missed, ByStream: r.missed || r.attempts%4 == 0}
+	plan := Plan{Gone: r.missed, ByStream: r.missed || r.attempts%streamEvery == 0}
 	r.since, r.missed = now, false
 	return plan, true
 }

@@ -7,65 +7,13 @@ import (
 )
 
 const (
-	arcBits  = 4
-	arcParts = 1 << arcBits
-	maxDepth = 64 / arcBits
 	// listUpTo is the size of an arc at which listing its members beats splitting it again.
 	listUpTo = 12
 	// maxSyncDatagrams is how many datagrams one step may send. The next sync brings the rest.
 	maxSyncDatagrams = 64
 	// streamFrom is the size of a step, in datagrams, from which a stream is better.
 	streamFrom = 4
-
-	versionSize = 28
-	splitSize   = 16 + 5*arcParts
 )
-
-// Arc is the part of the ring whose IDs share their first Depth hex digits with First.
-type Arc struct {
-	_     struct{} `cbor:",toarray"`
-	First swim.ID
-	Depth uint8
-}
-
-func (a Arc) last() swim.ID { return a.First | ^swim.ID(0)>>(arcBits*uint(a.Depth)) }
-
-func (a Arc) part(i int) Arc {
-	return Arc{First: a.First | swim.ID(i)<<(64-arcBits*uint(a.Depth+1)), Depth: a.Depth + 1}
-}
-
-// Split gives the fingerprints of the sixteen parts of an arc.
-type Split struct {
-	Arc    Arc              `cbor:"1,keyasint"`
-	Hashes [arcParts]uint32 `cbor:"2,keyasint"`
-}
-
-// List gives the version of every member in an arc.
-type List struct {
-	Arc      Arc            `cbor:"1,keyasint"`
-	Versions []swim.Version `cbor:"2,keyasint,omitempty"`
-}
-
-// Sync is one step of a sync. Two members narrow down the arcs in which they
-// differ, and then send each other just the difference. Neither keeps any
-// state, so a lost step costs only time.
-type Sync struct {
-	// Live is the sender's count of live members.
-	Live int `cbor:"1,keyasint,omitempty"`
-	// Gone includes the members that are not live.
-	Gone bool `cbor:"2,keyasint,omitempty"`
-	// Newcomer says that the sender is fetching its first table.
-	Newcomer bool    `cbor:"3,keyasint,omitempty"`
-	Splits   []Split `cbor:"4,keyasint,omitempty"`
-	Lists    []List  `cbor:"5,keyasint,omitempty"`
-	// Wants holds the sender's versions of the members that it asks for.
-	Wants   []swim.Version `cbor:"6,keyasint,omitempty"`
-	Updates []*swim.Update `cbor:"7,keyasint,omitempty"`
-}
-
-func (s *Sync) valid() bool {
-	return swim.AllValid(s.Updates) && !slices.ContainsFunc(s.Splits, func(s Split) bool { return s.Arc.Depth >= maxDepth })
-}
 
 // Syncer makes and answers the steps of syncs.
 type Syncer struct {
@@ -114,7 +62,7 @@ func (s *Syncer) Answer(now swim.Time, from swim.Sender, step *Sync) (unheardOf 
 		s.offer(now, &reply, s.table.Get(has.ID), has)
 	}
 	// A newcomer learns from any reply, even an empty one, how many members to expect.
-	if len(reply.Splits)+len(reply.Lists)+len(reply.Wants)+len(reply.Updates) == 0 && (!step.Newcomer || len(step.Splits)+len(step.Lists) == 0) {
+	if awaited := step.Newcomer && step.compares(); reply.empty() && !awaited {
 		return nil
 	}
 	bulk := from.Route
@@ -172,8 +120,8 @@ func (s *Syncer) describe(step *Sync, arc Arc) {
 func (s *Syncer) answerSplit(now swim.Time, reply *Sync, split Split) {
 	for i, theirs := range split.Hashes {
 		switch part := split.Arc.part(i); theirs {
-		case s.hash(part, reply.Gone):
-		case 0:
+		case s.hash(part, reply.Gone): // we agree
+		case 0: // the peer has nobody there
 			s.answerList(now, reply, List{Arc: part})
 		default:
 			s.describe(reply, part)
@@ -186,7 +134,8 @@ func (s *Syncer) answerList(now swim.Time, reply *Sync, list List) {
 		ours := s.table.Get(theirs.ID)
 		s.offer(now, reply, ours, theirs)
 		// Only a newcomer takes a record of a member that is gone and that it never knew.
-		if has := s.version(theirs.ID); theirs.Ahead(has) && (ours != nil || theirs.Status.Live() || s.Newcomer) {
+		welcome := ours != nil || theirs.Status.Live() || s.Newcomer
+		if has := s.version(theirs.ID); welcome && theirs.Ahead(has) {
 			reply.Wants = append(reply.Wants, has)
 		}
 	}
@@ -218,34 +167,4 @@ func (s *Syncer) send(to, bulk swim.Route, step Sync) {
 	for _, piece := range step.cut(maxStreamBatch) {
 		s.net.Spread(bulk, Message{Sync: piece})
 	}
-}
-
-// cut divides a step into steps of about room bytes, each of which stands alone.
-func (s Sync) cut(room int) []*Sync {
-	blank := Sync{Live: s.Live, Gone: s.Gone, Newcomer: s.Newcomer}
-	pieces, used := []*Sync{new(blank)}, 0
-	withRoom := func(size int) *Sync {
-		if used > 0 && used+size > room {
-			pieces, used = append(pieces, new(blank)), 0
-		}
-		used += size
-		return pieces[len(pieces)-1]
-	}
-	for _, want := range s.Wants {
-		piece := withRoom(versionSize)
-		piece.Wants = append(piece.Wants, want)
-	}
-	for _, u := range s.Updates {
-		piece := withRoom(u.Size())
-		piece.Updates = append(piece.Updates, u)
-	}
-	for _, list := range s.Lists {
-		piece := withRoom(versionSize * (1 + len(list.Versions)))
-		piece.Lists = append(piece.Lists, list)
-	}
-	for _, split := range s.Splits {
-		piece := withRoom(splitSize)
-		piece.Splits = append(piece.Splits, split)
-	}
-	return pieces
 }
