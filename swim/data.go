@@ -48,7 +48,10 @@ func findEntry(entries []*Entry, key string) (int, bool) {
 // differs reports whether writing e would change what Get returns.
 func (d Data) differs(e *Entry) bool {
 	value, ok := d.Get(e.Key)
-	return ok == e.Deleted || !bytes.Equal(value, e.Value)
+	if e.Deleted {
+		return ok
+	}
+	return !ok || !bytes.Equal(value, e.Value)
 }
 
 // edit returns the difference that these writes make: no entries, if none.

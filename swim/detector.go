@@ -11,6 +11,7 @@ import (
 // Never is the deadline of a timer that is not set.
 const Never Time = math.MaxInt64
 
+// youngPeriods is how long after its admission a run counts as young.
 const youngPeriods = 10
 
 // Link is the network as the detector uses it. No method may call back into the detector.
@@ -74,8 +75,12 @@ type Detector struct {
 	admitted   bool
 	admittedAt Time
 	admitBy    Time
+	// departed says that this run has announced its end.
+	departed bool
 
-	early   []*Update
+	// early holds updates that overtook the ones before them.
+	early []*Update
+
 	probes  []*probe
 	lastSeq uint32
 	rounds  rounds
@@ -118,26 +123,14 @@ func New(now Time, cfg Config, host Host) *Detector {
 func (d *Detector) Table() *Table { return &d.table }
 
 // Admitted reports whether this run takes part in gossip: its name is clear and it has not departed.
-func (d *Detector) Admitted() bool { return d.admitted && !d.departed() }
+func (d *Detector) Admitted() bool { return d.admitted && !d.departed }
 
 // young reports whether this run is too new to have slept through a removal, or to know of one.
 func (d *Detector) young() bool { return d.now-d.admittedAt < youngPeriods*d.timing.ProbePeriod }
 
-// Advance sets the time. Arriving well after the deadline means that this
-// process was paused, so whatever silence it measured is its own.
-func (d *Detector) Advance(now Time) {
-	// No deadline precedes the last input, so most inputs need not look for it.
-	slack := d.timing.ProbePeriod / 4
-	paused := now-d.now > slack && now-d.Deadline() > slack
-	d.now = now
-	if paused {
-		d.resume()
-	}
-}
-
 // Deadline returns the time of the next Tick.
 func (d *Detector) Deadline() Time {
-	if d.departed() {
+	if d.departed {
 		return Never
 	}
 	deadline := min(d.rounds.next, d.rounds.waitUntil, d.redial.due, d.admitBy, d.watch.due, d.sweepAt, d.joining.deadline())
@@ -149,7 +142,7 @@ func (d *Detector) Deadline() Time {
 
 // Tick runs the timers that are due.
 func (d *Detector) Tick() {
-	if d.departed() {
+	if d.departed {
 		return
 	}
 	if d.now >= d.admitBy {
@@ -184,7 +177,7 @@ func (d *Detector) Receive(from Sender, m *Message) {
 	switch {
 	case m.Ping != nil:
 		d.onPing(from, m)
-	case d.departed():
+	case d.departed: // it only answers pings, to say so
 	case m.Ack != nil:
 		d.onAck(from, m.Ack)
 	case m.Check != nil:
@@ -201,7 +194,7 @@ func (d *Detector) Receive(from Sender, m *Message) {
 // put stores a record, and lets each part of the detector react.
 func (d *Detector) put(m *Member, keys []string) {
 	old := d.table.put(d.now, m)
-	if old == nil || old.Run != m.Run || old.State.compare(m.State) != 0 {
+	if !m.sameStanding(old) {
 		d.stateChanged(old, m)
 	}
 	if old != nil && old.State.Status == Removed {

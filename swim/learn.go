@@ -34,7 +34,7 @@ func (d *Detector) Learn(u *Update, trust Trust) (incomplete bool) {
 		return false
 	}
 	if u.ID == d.table.self {
-		return d.answer(u)
+		return d.learnOfSelf(u)
 	}
 	old := d.table.Get(u.ID)
 	switch {
@@ -57,7 +57,7 @@ func (d *Detector) learnMember(u *Update, trust Trust) (incomplete bool) {
 		d.put((*Member)(u), nil)
 	case live && !d.crowded() && d.findProbe(u.ID, vetting) == nil:
 		// The sender may have slept through this member's removal.
-		d.start(&probe{purpose: vetting, target: (*Member)(u), tries: directTries, judge: true,
+		d.start(&probe{purpose: vetting, target: (*Member)(u), tries: directTries, toTrial: true,
 			answered: func(Sender, *Ack) { d.Learn(u, checked) }})
 	}
 	return false
@@ -80,7 +80,7 @@ func (d *Detector) learnProgress(old *Member, u *Update, trust Trust) (incomplet
 	newData, newState := u.Data.Version > old.Data.Version, u.State.compare(old.State) > 0
 	if newData && u.Data.Base > old.Data.Version {
 		newData, incomplete = false, true
-		d.early = append(d.early[max(len(d.early)-maxEarly+1, 0):], u)
+		d.early = appendLatest(d.early, u, maxEarly)
 	}
 	if pings := pingsToConfirm(old, u, trust); newState && pings > 0 {
 		newState = false
@@ -138,9 +138,10 @@ func pingsToConfirm(old *Member, u *Update, trust Trust) int {
 // confirm applies an update unless the member answers. The pings carry the
 // accusation, so an answer is also a refutation.
 func (d *Detector) confirm(m *Member, u *Update, pings int) {
-	claim, tries := (*Member)(u).difference(Data{}), pings*(1+d.health.score)
+	claim := (*Member)(u).stateOnly()
+	tries := pings * (1 + d.health.score)
 	if open := d.findProbe(m.ID, confirming); open != nil {
-		if !(*Member)(claim).Version().Ahead((*Member)(open.claim).Version()) {
+		if !claim.version().Ahead(open.claim.version()) {
 			open.tries = min(open.tries, tries)
 			return
 		}
@@ -148,7 +149,7 @@ func (d *Detector) confirm(m *Member, u *Update, pings int) {
 	}
 	arrived := d.now
 	d.start(&probe{
-		purpose: confirming, target: m, claim: claim, tries: tries, everyWay: true,
+		purpose: confirming, target: m, claim: claim, tries: tries, orStream: true,
 		silent: func() {
 			aged := *u
 			aged.Age += d.now - arrived

@@ -95,6 +95,11 @@ func (m *Member) Author() string {
 	return m.Name
 }
 
+// sameStanding reports whether an earlier record, which may be nil, is of the same run in the same state.
+func (m *Member) sameStanding(old *Member) bool {
+	return old != nil && old.Run == m.Run && old.State.compare(m.State) == 0
+}
+
 // Change is one step in what this member knows of another, or of itself.
 // New.State.Lamport stamps a change of state, and New.Data.Lamport one of entries.
 type Change struct {

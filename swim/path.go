@@ -36,6 +36,10 @@ type Problem struct {
 	sure bool
 }
 
+func (p Problem) is(addr netip.AddrPort, faults []Fault) bool {
+	return p.Addr == addr && slices.Contains(faults, p.Fault)
+}
+
 // paths remembers the faults found, so that messages can take what is left.
 type paths struct {
 	problems []Problem
@@ -43,8 +47,11 @@ type paths struct {
 	streamsOnly int
 }
 
+// udpBlocked reports that so many peers are deaf to datagrams that the fault is likely to be near us.
+func (p *paths) udpBlocked() bool { return p.streamsOnly >= 2 }
+
 func (p *paths) find(addr netip.AddrPort, faults ...Fault) int {
-	return slices.IndexFunc(p.problems, func(q Problem) bool { return q.Addr == addr && slices.Contains(faults, q.Fault) })
+	return slices.IndexFunc(p.problems, func(q Problem) bool { return q.is(addr, faults) })
 }
 
 func (p *paths) has(addr netip.AddrPort, faults ...Fault) bool { return p.find(addr, faults...) >= 0 }
@@ -54,16 +61,11 @@ func (p *paths) note(now Time, addr netip.AddrPort, fault Fault) {
 		p.problems[i].seen = now
 		return
 	}
-	if len(p.problems) == maxProblems {
-		p.problems = slices.Delete(p.problems, 0, 1)
-	}
-	p.problems = append(p.problems, Problem{Addr: addr, Fault: fault, seen: now, sure: fault != TCPBlocked})
+	p.problems = appendLatest(p.problems, Problem{Addr: addr, Fault: fault, seen: now, sure: fault != TCPBlocked}, maxProblems)
 }
 
 func (p *paths) clear(addr netip.AddrPort, faults ...Fault) {
-	for i := p.find(addr, faults...); i >= 0; i = p.find(addr, faults...) {
-		p.problems = slices.Delete(p.problems, i, i+1)
-	}
+	p.problems = slices.DeleteFunc(p.problems, func(q Problem) bool { return q.is(addr, faults) })
 }
 
 func (p *paths) expire(before Time) {
@@ -92,7 +94,7 @@ func (d *Detector) Route(addr netip.AddrPort, size int) Route {
 		return Route{addr, Stream}
 	case p.has(addr, TCPBlocked):
 		return Route{addr, Datagram}
-	case size > d.maxPayload || p.streamsOnly >= 2 || size > SmallPayload && p.has(addr, LargeDatagramsLost):
+	case size > d.maxPayload || p.udpBlocked() || size > SmallPayload && p.has(addr, LargeDatagramsLost):
 		return Route{addr, Stream}
 	}
 	return Route{addr, Datagram}

@@ -23,27 +23,7 @@ type redial struct {
 }
 
 func (r *redial) remember(m *Member) {
-	r.lost = append(r.lost[max(len(r.lost)-maxContacts+1, 0):], Contact{ID: m.ID, Addr: m.Addr})
-}
-
-// Contacts returns some members to join through after a restart: the live ones first.
-func (d *Detector) Contacts() []Contact {
-	var contacts []Contact
-	for step := 1; step < min(d.table.Live(), maxContacts); step++ {
-		m := d.table.After(d.table.self, step)
-		contacts = append(contacts, Contact{ID: m.ID, Addr: m.Addr})
-	}
-	for _, m := range d.table.All() {
-		if status := m.State.Status; len(contacts) < maxContacts && m.ID != d.table.self && !status.Live() && status != Removed {
-			contacts = append(contacts, Contact{ID: m.ID, Addr: m.Addr})
-		}
-	}
-	for _, c := range d.redial.lost {
-		if len(contacts) < maxContacts && d.table.Get(c.ID) == nil {
-			contacts = append(contacts, c)
-		}
-	}
-	return contacts
+	r.lost = appendLatest(r.lost, m.contact(), maxContacts)
 }
 
 // planRedial gives each member that failed lately about one try a period from
@@ -78,15 +58,16 @@ func (d *Detector) redialSlowly() {
 	r := &d.redial
 	d.paths.expire(d.now - problemPeriods*d.timing.ProbePeriod)
 	r.lost = slices.DeleteFunc(r.lost, func(c Contact) bool { return d.table.Get(c.ID) != nil })
-	// Every other turn goes by stream, in case that is all that the path carries.
-	d.redialFailed(d.allFailed(), [...]Via{Datagram, Stream}[r.rounds/slowPeriods%2])
-	if len(r.lost) > 0 && r.rounds%(2*slowPeriods) == 0 {
+	if r.rounds/slowPeriods%2 == 1 {
+		// Every other turn goes by stream, in case that is all that the path carries.
+		d.redialFailed(d.allFailed(), Stream)
+		return
+	}
+	d.redialFailed(d.allFailed(), Datagram)
+	if len(r.lost) > 0 {
 		// One hello of each kind, not a whole greeting's worth.
-		g := &greeting{Contact: r.lost[d.rand.IntN(len(r.lost))]}
-		if d.joining.find(g.Addr) < 0 {
-			d.joining.greetings = append(d.joining.greetings, g)
-			d.sayHello(g)
-			g.tries, g.due = helloTries, d.now+d.timing.SilenceTimeout
+		if g := d.greet(r.lost[d.rand.IntN(len(r.lost))]); g != nil {
+			g.waitUntil(d.now + d.timing.SilenceTimeout)
 		}
 	}
 }
@@ -116,7 +97,7 @@ func (d *Detector) redialFailed(ids []ID, via Via) {
 	if d.findProbe(m.ID, redialling) != nil {
 		return
 	}
-	if via == Datagram && d.paths.streamsOnly >= 2 {
+	if via == Datagram && d.paths.udpBlocked() {
 		via = Stream
 	}
 	d.start(&probe{purpose: redialling, target: m, via: via, tries: 1, wait: d.timing.ProbePeriod / 2,

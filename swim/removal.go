@@ -28,7 +28,7 @@ func (d *Detector) Forget(id ID) error {
 	case m.State.Status.Serving() || id == d.table.self:
 		return ErrMemberLive
 	}
-	d.judge(m, Removed, &Verdict{Accuser: d.table.Self().Name, Cause: Forgotten}, d.Admitted())
+	d.pronounce(m, Removed, &Verdict{Accuser: d.table.Self().Name, Cause: Forgotten}, d.Admitted())
 	return nil
 }
 
@@ -57,15 +57,16 @@ func (d *Detector) sweep() {
 	excess := 0
 	if len(gone) > MaxGone {
 		slices.SortFunc(gone, func(a, b *Member) int { return cmp.Compare(since[a.ID], since[b.ID]) })
-		excess = len(gone) - MaxGone*7/8 // in batches
+		excess = len(gone) - MaxGone*7/8 // an eighth at a time, so that the next failure needs no sweep
 	}
 	d.sweepAt = Never
 	dropped := map[ID]bool{}
 	for _, m := range gone {
 		state, lifetime := m.State, d.lifetime(m.State.Status)
 		due := since[m.ID] + lifetime
+		crowdedOut := len(dropped) < excess && state.Status != Restarting
 		switch {
-		case d.now < due && (len(dropped) >= excess || state.Status == Restarting):
+		case d.now < due && !crowdedOut:
 			d.sweepAt = min(d.sweepAt, max(due, d.now+lifetime/sweepsPerLifetime))
 		case state.Status == Restarting:
 			state.Status = Left

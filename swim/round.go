@@ -31,12 +31,14 @@ func (d *Detector) startRound(number uint32) {
 }
 
 func (d *Detector) pairOff() {
-	self, live, dice := d.table.self, d.table.Live(), scramble(uint64(d.rounds.number))
+	self, live := d.table.self, d.table.Live()
+	dice := scramble(uint64(d.rounds.number)) // the same for every member
 	// Scaling, unlike a remainder, gives nearly the same fold in nearly the same views.
 	fold, _ := bits.Mul64(dice, uint64(live))
 	if live == 2 {
 		fold = 1 // the other fold would leave both on it
 	}
+	// The places of two partners add up to the fold, so ours is fold - 2·place steps on.
 	place := d.table.rank(self) - 1
 	steps := (int(fold) + 2*(live-place)) % live
 	if steps == 0 {
@@ -69,7 +71,10 @@ func (d *Detector) probePartner() {
 // probe, if it is our partner's. The caller has nothing to learn from that peer.
 func (d *Detector) Spare(from Sender, ping *Ping) {
 	r := &d.rounds
-	if m := d.table.Get(from.ID); r.waitUntil != Never && from.ID == r.partner && ping.Round == r.number && m != nil && m.Run.Nonce == from.Nonce {
+	if r.waitUntil == Never || from.ID != r.partner || ping.Round != r.number {
+		return
+	}
+	if m := d.table.Get(from.ID); m != nil && m.Run.Nonce == from.Nonce {
 		r.waitUntil = Never
 		d.health.improve()
 	}
@@ -93,7 +98,7 @@ func (d *Detector) detect(m *Member, p *probe) {
 	if d.findProbe(m.ID, detecting) != nil {
 		return
 	}
-	p.purpose, p.target, p.judge, p.everyWay = detecting, m, true, true
+	p.purpose, p.target, p.toTrial, p.orStream = detecting, m, true, true
 	p.answered = func(from Sender, ack *Ack) {
 		if ack != nil && from.Route.Via != Datagram {
 			d.suspectPath(m)

@@ -21,23 +21,21 @@ func (d *Detector) Write(entries []Entry) {
 // Depart announces that this run is ending, as Left or Restarting. The notice
 // takes a new incarnation, so it outranks every verdict made before it.
 func (d *Detector) Depart(status Status) {
-	if d.departed() {
+	if d.departed {
 		return
 	}
 	d.probes = nil
 	d.declare(status, d.table.Self().State.Incarnation)
 }
 
-func (d *Detector) departed() bool { return d.health.departed }
-
 // declare publishes a state of our own that outranks the given incarnation.
 func (d *Detector) declare(status Status, above uint64) {
 	self := d.table.Self().withState(State{Incarnation: above + 1, Status: status, Shaky: d.health.shaky, Lamport: d.host.Stamp()})
 	d.put(self, nil)
 	if d.admitted {
-		d.host.Push(self.difference(Data{}))
+		d.host.Push(self.stateOnly())
 	}
-	d.health.departed = status != Alive
+	d.departed = status != Alive
 }
 
 // Announce pushes this member's whole record, once it knows whom to tell.
@@ -54,8 +52,11 @@ func (d *Detector) Admit() {
 	d.reconsiderWatch()
 }
 
+// contested reports whether another run may yet turn out to hold our name.
+func (d *Detector) contested() bool { return d.findProbe(d.table.self, challenging) != nil }
+
 func (d *Detector) admitUnlessContested() {
-	if d.findProbe(d.table.self, challenging) == nil {
+	if !d.contested() {
 		d.Admit()
 	}
 }
@@ -67,14 +68,14 @@ func (d *Detector) putStamped(self *Member) {
 	d.put(&next, nil)
 }
 
-// answer reacts to what others say under this member's name.
-func (d *Detector) answer(u *Update) (incomplete bool) {
+// learnOfSelf reacts to what others say under this member's name.
+func (d *Detector) learnOfSelf(u *Update) (incomplete bool) {
 	self := d.table.Self()
 	switch order := u.Run.Compare(self.Run); {
 	case order == 0 && u.State.compare(self.State) > 0:
 		d.refute(u.State)
 	case order > 0 && u.State.Status.Live() && !u.Addr.IsValid():
-		return true
+		return true // we need its address to challenge it
 	case order > 0:
 		d.contest(u, func() {})
 	}
@@ -100,8 +101,8 @@ func (d *Detector) contest(holder *Update, won func()) {
 	// We hold our own address, so no other run can be alive at it.
 	if !holder.State.Status.Live() || holder.Addr == d.table.Self().Addr {
 		win()
-	} else if d.findProbe(holder.ID, challenging) == nil {
-		d.start(&probe{purpose: challenging, target: (*Member)(holder), tries: 1, judge: true,
+	} else if !d.contested() {
+		d.start(&probe{purpose: challenging, target: (*Member)(holder), tries: 1, toTrial: true,
 			answered: func(Sender, *Ack) { d.host.NameTaken(holder.Addr) }, silent: win})
 	}
 }

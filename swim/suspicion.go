@@ -1,7 +1,6 @@
 package swim
 
 import (
-	"slices"
 	"time"
 )
 
@@ -35,8 +34,9 @@ func (d *Detector) stepTrial(p *probe) {
 		p.trial = &trial{}
 	}
 	f, silence := d.weigh(p), d.now-p.started
-	// The last volley leaves just in time for its acks to count.
-	lastCall := p.started + f.patience - min(2*d.Timeout(), f.patience/4)
+	// The last volley leaves at lastCall, just in time for its acks to count.
+	ackWait := min(2*d.Timeout(), f.patience/4)
+	lastCall := p.started + f.patience - ackWait
 	if silence >= f.patience && p.trial.lastVolley >= lastCall {
 		// Unsupported, only a member that hears nobody at all may conclude that it is alone.
 		if f.supported || p.closed || d.now-d.heard.last >= f.patience {
@@ -56,7 +56,7 @@ func (d *Detector) stepTrial(p *probe) {
 	if d.now < lastCall {
 		p.due = min(p.due, lastCall)
 	} else if p.trial.lastVolley < p.started+f.patience {
-		p.due = min(p.due, d.now+p.started+f.patience-lastCall)
+		p.due = min(p.due, d.now+ackWait)
 	}
 }
 
@@ -71,10 +71,12 @@ func (d *Detector) weigh(p *probe) finding {
 		refusedToo = refusedToo || w.dial == Refused
 		supported = supported || w.pings >= testimonyPings
 	}
+	// Refusals alone could be a firewall's, so they need a close, and a witness if there is one.
+	crashed := mildest == Refused && p.dial == Refused && (p.closed || p.purpose == challenging) && (refusedToo || alone)
 	switch {
 	case mildest == Accepted:
 		return finding{Stalled, d.timing.StallTimeout, supported}
-	case mildest == Refused && p.dial == Refused && (p.closed || p.purpose == challenging) && (refusedToo || alone):
+	case crashed:
 		return finding{Crashed, d.crashTimeout(), true}
 	case d.shaky(p) || !supported && !p.closed:
 		return finding{Unreachable, d.timing.StallTimeout, supported}
@@ -147,68 +149,16 @@ func (d *Detector) accuse(p *probe, status Status) {
 			verdict.Testimony = append(verdict.Testimony, Testimony{Witness: w.member.Name, Pings: w.pings, Dial: w.dial})
 		}
 	}
-	d.judge(m, status, verdict, f.supported)
+	d.pronounce(m, status, verdict, f.supported)
 }
 
-func (d *Detector) judge(m *Member, status Status, verdict *Verdict, push bool) {
+// pronounce gives a member a status on our own authority.
+func (d *Detector) pronounce(m *Member, status Status, verdict *Verdict, push bool) {
 	state := m.State
 	state.Status, state.Verdict, state.Lamport = status, verdict, d.host.Stamp()
 	judged := m.withState(state)
 	d.put(judged, nil)
 	if push {
-		d.host.Push(judged.difference(Data{}))
-	}
-}
-
-// witness is what an accuser knows of one member that it asked.
-type witness struct {
-	member *Member
-	// heardAt is when it last reported, or else when it was chosen.
-	heardAt  Time
-	reported bool
-	pings    int
-	dial     Dial
-}
-
-// chooseWitnesses replaces the witnesses that have gone quiet. Replacements
-// are first sought among members just heard, who are on our side of any partition.
-func (d *Detector) chooseWitnesses(p *probe) {
-	t := p.trial
-	quiet := d.now - 3*d.volleyInterval(p, finding{}) - d.Timeout()
-	previous := t.witnesses
-	t.witnesses = slices.DeleteFunc(slices.Clone(previous), func(w *witness) bool { return w.heardAt < quiet })
-	add := func(m *Member, avoid []*witness) {
-		is := func(w *witness) bool { return w.member.ID == m.ID }
-		if len(t.witnesses) < d.timing.Witnesses && m != nil && m.State.Status == Alive && !m.State.Shaky &&
-			m.ID != d.table.self && m.ID != p.target.ID && !slices.ContainsFunc(avoid, is) && !slices.ContainsFunc(t.witnesses, is) {
-			t.witnesses = append(t.witnesses, &witness{member: m, heardAt: d.now})
-		}
-	}
-	if t.volleys > 0 {
-		for i := range min(d.heard.count, len(d.heard.recent), 2) {
-			add(d.table.Get(d.heard.recent[(d.heard.count-1-i)%len(d.heard.recent)].id), previous)
-		}
-	}
-	for _, avoid := range [][]*witness{previous, nil} {
-		live := d.table.Live()
-		for i, from := 0, d.rand.IntN(live); i < live && len(t.witnesses) < d.timing.Witnesses; i++ {
-			add(d.table.After(d.table.self, 1+from+i), avoid)
-		}
-	}
-}
-
-func (d *Detector) onReport(from Sender, report *Report) {
-	p := d.probeWhere(func(p *probe) bool { return p.seq == report.Seq && p.trial != nil })
-	if p == nil {
-		return
-	}
-	if report.Acked {
-		d.finish(p, from, nil)
-		return
-	}
-	for _, w := range p.trial.witnesses {
-		if w.member.ID == from.ID {
-			w.heardAt, w.reported, w.pings, w.dial = d.now, true, max(w.pings, report.Pings), report.Dial
-		}
+		d.host.Push(judged.stateOnly())
 	}
 }

@@ -113,7 +113,7 @@ func (t *Table) put(now Time, m *Member) (old *Member) {
 		}
 		return old
 	}
-	if old == nil || old.Run != m.Run || old.State.compare(m.State) != 0 {
+	if !m.sameStanding(old) {
 		t.goneSince[m.ID] = now - m.Age
 	}
 	if onRing && m.ID != t.self {

@@ -1,5 +1,7 @@
 package swim
 
+// This file is the witness's side of an indirect probe. testimony.go is the other.
+
 // asker is the accuser on whose behalf a witness probes.
 type asker struct {
 	Sender
@@ -17,7 +19,7 @@ func (d *Detector) onCheck(from Sender, check *Check) {
 		if !d.admitted || d.crowded() || !check.Addr.IsValid() {
 			return
 		}
-		p = &probe{purpose: witnessing, target: stranger(check.Target, check.Nonce, check.Addr), everyWay: true, asker: &asker{seq: check.Seq}}
+		p = &probe{purpose: witnessing, target: stranger(check.Target, check.Nonce, check.Addr), orStream: true, asker: &asker{seq: check.Seq}}
 		d.open(p)
 	}
 	p.asker.Sender, p.asker.askedAt = from, d.now
