@@ -2,16 +2,12 @@ package sim
 
 import (
 	"net/netip"
-	"time"
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/internal/node"
 	"github.com/swimd/swimd/internal/wire"
 	"github.com/swimd/swimd/swim"
 )
-
-// socketBuffer is how many datagrams the kernel holds for a paused agent.
-const socketBuffer = 256
 
 // agent is one process: the node.Driver of the simulation.
 type agent struct {
@@ -62,7 +58,8 @@ func (a *agent) wake() {
 		return // an earlier deadline replaced this one
 	}
 	a.run(func() {
-		if a.wakeAt = swim.Never; c.now >= a.node.Deadline() {
+		a.wakeAt = swim.Never
+		if c.now >= a.node.Deadline() {
 			a.node.Tick(c.now)
 		}
 	})
@@ -101,34 +98,10 @@ func (c *Cluster) encode(p *node.Packet) (int, *node.Packet) {
 }
 
 func (a *agent) Send(to swim.Route, p *node.Packet) {
-	if to.Via != swim.Datagram {
+	if to.Via == swim.Datagram {
+		a.sendDatagrams(to.Addr, p)
+	} else {
 		a.sendOnStream(to, p)
-		return
-	}
-	c, from := a.host.cluster, a.host
-	size, p := c.encode(p)
-	count, bytes := wire.Datagrams(size, wire.DefaultDatagram)
-	from.BytesSent += bytes + count*UDPHeader
-	dest := c.byAddr[to.Addr]
-	if dest == nil || count == 0 {
-		return
-	}
-	var slowest time.Duration
-	for range count {
-		delay, arrives := c.Network.Datagram(c.Rand, from.Index, dest.Index, min(bytes, wire.DefaultDatagram))
-		if !arrives {
-			return
-		}
-		slowest = max(slowest, delay)
-	}
-	arrive := func() {
-		if b := dest.agent; b != nil && len(b.backlog) < socketBuffer {
-			b.receive(swim.Route{Addr: from.Addr}, p)
-		}
-	}
-	c.After(slowest, arrive)
-	if chance(c.Rand, c.Network.Duplication) {
-		c.After(2*slowest, arrive)
 	}
 }
 

@@ -7,12 +7,10 @@ package sim
 import (
 	"bytes"
 	"cmp"
-	"container/heap"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/swim"
@@ -49,7 +47,7 @@ type Cluster struct {
 
 	config  Config
 	now     swim.Time
-	events  agenda
+	agenda  agenda
 	planned uint64
 	byAddr  map[netip.AddrPort]*Host
 	scratch bytes.Buffer
@@ -93,36 +91,6 @@ func (c *Cluster) StartConverged() {
 	c.OnChange = observe
 }
 
-// Now returns the virtual time, which starts at 0.
-func (c *Cluster) Now() swim.Time { return c.now }
-
-// After plans a call for a later time.
-func (c *Cluster) After(d time.Duration, do func()) {
-	c.planned++
-	heap.Push(&c.events, event{at: c.now + d, order: c.planned, do: do})
-}
-
-// Run advances the clock.
-func (c *Cluster) Run(d time.Duration) {
-	end := c.now + d
-	for len(c.events) > 0 && c.events[0].at <= end {
-		e := heap.Pop(&c.events).(event)
-		c.now = e.at
-		e.do()
-	}
-	c.now = end
-}
-
-// RunUntil advances the clock in steps until done, and reports whether that came within the limit.
-func (c *Cluster) RunUntil(step, limit time.Duration, done func() bool) bool {
-	for end := c.now + limit; !done(); c.Run(step) {
-		if c.now >= end {
-			return false
-		}
-	}
-	return true
-}
-
 // Running returns the hosts whose agents are running.
 func (c *Cluster) Running() []*Host {
 	return slices.DeleteFunc(slices.Clone(c.Hosts), func(h *Host) bool { return h.agent == nil })
@@ -161,26 +129,4 @@ func (c *Cluster) Converged() error {
 		}
 	}
 	return nil
-}
-
-type event struct {
-	at    swim.Time
-	order uint64
-	do    func()
-}
-
-// agenda is a heap of events. Those at one time run in the order planned.
-type agenda []event
-
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a agenda) Less(i, j int) bool {
-	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].order < a[j].order
-}
-func (a *agenda) Push(e any) { *a = append(*a, e.(event)) }
-func (a *agenda) Pop() any {
-	last := len(*a) - 1
-	e := (*a)[last]
-	(*a)[last], *a = event{}, (*a)[:last]
-	return e
 }

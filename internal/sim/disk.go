@@ -94,8 +94,8 @@ func (a *agent) ReadLog(q *disseminate.Query) {
 	})
 }
 
-// crash leaves on the disk any first part of a write that was not synced yet, perhaps none or all of it.
-func (a *agent) crash() {
+// tearWrite leaves on the disk any first part of a write that was not synced yet, perhaps none or all of it.
+func (a *agent) tearWrite() {
 	if h, w := a.host, a.unsynced; w != nil && len(w.Records) > 0 && !h.DiskFull {
 		if kept := h.cluster.Rand.IntN(len(w.Records) + 1); kept > 0 {
 			h.store(w.Start, w.Records[:kept])
@@ -113,7 +113,8 @@ func (h *Host) store(start *disseminate.Checkpoint, records []*disseminate.Recor
 	last := &log.segments[len(log.segments)-1]
 	last.records = append(slices.Clip(last.records), records...)
 	for _, r := range records {
-		if last.bytes += int64(r.Size()); c.OnDeliver != nil {
+		last.bytes += int64(r.Size())
+		if c.OnDeliver != nil {
 			c.OnDeliver(h, r)
 		}
 	}

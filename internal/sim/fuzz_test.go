@@ -39,10 +39,10 @@ func story() *Cluster {
 
 // step runs the next thing planned, unless that comes after the end.
 func (c *Cluster) step(end swim.Time) bool {
-	if len(c.events) == 0 || c.events[0].at > end {
+	if len(c.agenda) == 0 || c.agenda[0].at > end {
 		return false
 	}
-	e := heap.Pop(&c.events).(event)
+	e := heap.Pop(&c.agenda).(call)
 	c.now = e.at
 	e.do()
 	return true

@@ -93,7 +93,7 @@ func (h *Host) Write(entries ...swim.Entry) { h.Do(func(d *swim.Detector) { d.Wr
 // Kill ends the agent as SIGKILL would: the kernel closes its streams and refuses new ones.
 func (h *Host) Kill() {
 	if a := h.agent; a != nil {
-		a.crash()
+		a.tearWrite()
 		h.agent = nil
 		for _, s := range slices.Clone(a.streams) {
 			s.close(a)
@@ -104,7 +104,7 @@ func (h *Host) Kill() {
 // PowerOff silences the host until the next Start.
 func (h *Host) PowerOff() {
 	if h.agent != nil {
-		h.agent.crash()
+		h.agent.tearWrite()
 	}
 	h.agent, h.off = nil, true
 }

@@ -155,8 +155,8 @@ func (p *press) storm(d time.Duration) {
 			}
 			return
 		}
-		p.After(p.upTo([]time.Duration{ms, 20 * ms, second}[p.Rand.IntN(3)]), step)
-		switch h, dice := p.Hosts[p.Rand.IntN(len(p.Hosts))], p.Rand.IntN(40); {
+		p.After(p.upTo(oneOf(p.Cluster, ms, 20*ms, second)), step)
+		switch h, dice := oneOf(p.Cluster, p.Hosts...), p.Rand.IntN(40); {
 		case h.agent == nil && dice < 4 && backups[h] != nil:
 			backups[h]()
 			delete(backups, h)
@@ -165,9 +165,9 @@ func (p *press) storm(d time.Duration) {
 			disk, copied := h.Disk, p.history.fork(p.process(h))
 			backups[h] = func() { h.Disk, p.current[h] = disk, copied }
 		case dice < 5:
-			h.DiskFull, h.DiskDelay = dice == 1, []time.Duration{0, 0, 300 * ms}[p.Rand.IntN(3)]
+			h.DiskFull, h.DiskDelay = dice == 1, oneOf(p.Cluster, 0, 0, 300*ms)
 		default:
-			o := order{count: p.Rand.IntN(4), padding: []int{0, 0, 100, 700, 5000}[p.Rand.IntN(5)], acks: p.Rand.IntN(3)}
+			o := order{count: p.Rand.IntN(4), padding: oneOf(p.Cluster, 0, 0, 100, 700, 5000), acks: p.Rand.IntN(3)}
 			if dice < 10 {
 				o.after = p.latest
 			}

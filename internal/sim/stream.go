@@ -95,56 +95,6 @@ func (c *Cluster) transmit(from, to *Host, bytes int, retry time.Duration, cares
 	}
 }
 
-// dial makes the TCP handshake, which the kernel answers, and then TLS's, which takes a running process.
-func (s *stream) dial(timeout time.Duration, report func(swim.Dial)) {
-	a := s.dialer
-	c, from := a.host.cluster, a.host
-	a.streams = append(a.streams, s)
-	s.remote = netip.AddrPortFrom(from.Addr.Addr(), uint16(c.planned)|1<<15)
-	connected := false
-	end := func(outcome swim.Dial) {
-		if a.holds(s) && !s.open {
-			if !connected {
-				report(outcome)
-			}
-			s.broke(a)
-		}
-	}
-	c.After(timeout, func() { end(swim.Unanswered) })
-	to := c.byAddr[s.addr]
-	if to == nil {
-		from.BytesSent += TCPHeader
-		return
-	}
-	cares, refused := func() bool { return a.holds(s) }, func() { end(swim.Refused) }
-	c.transmit(from, to, TCPHeader, SYNRetry, cares, func() {
-		b := to.agent
-		c.transmit(to, from, TCPHeader, SYNRetry, cares, func() {
-			if b == nil {
-				refused()
-			} else if connected = true; a.holds(s) {
-				report(swim.Accepted)
-				s.secure(b, cares, refused)
-			}
-		}, func() {})
-	}, refused)
-}
-
-func (s *stream) secure(b *agent, cares func() bool, reset func()) {
-	from, to, c := s.dialer.host, b.host, b.host.cluster
-	c.transmit(from, to, handshakeBytes, SegmentRetry, cares, func() {
-		b.run(func() {
-			c.transmit(to, from, handshakeBytes, SegmentRetry, cares, func() {
-				if cares() {
-					s.acceptor, s.open = b, true
-					b.streams = append(b.streams, s)
-					s.flush(s.dialer)
-				}
-			}, reset)
-		})
-	}, reset)
-}
-
 // ends returns the pipe that one end writes, the other end, and the route by which that end sees the first.
 func (s *stream) ends(from *agent) (*pipe, *agent, swim.Route) {
 	if from == s.dialer {
