@@ -3,24 +3,24 @@ package dnsapi
 import "sync"
 
 const (
-	// keptBytes holds the answers of some tens of thousands of small services.
-	keptBytes = 12 << 20
+	// cacheBytes holds the answers of some tens of thousands of small services.
+	cacheBytes = 12 << 20
 	// Roughly what the map and a packed's own fields add, and the size of a slot.
 	entryOverhead, slotSize = 128, 12
 )
 
-// kept holds packed answers by question and room, within keptBytes.
-type kept struct {
+// cache holds packed answers by question and room, within cacheBytes.
+type cache struct {
 	mu      sync.RWMutex
 	answers map[string]*packed
 	bytes   int
 }
 
 // get returns the answer for a key if it is still current.
-func (k *kept) get(key []byte) *packed {
-	k.mu.RLock()
-	answer := k.answers[string(key)]
-	k.mu.RUnlock()
+func (c *cache) get(key []byte) *packed {
+	c.mu.RLock()
+	answer := c.answers[string(key)]
+	c.mu.RUnlock()
 	if answer == nil || !answer.version.Current() {
 		return nil
 	}
@@ -29,31 +29,31 @@ func (k *kept) get(key []byte) *packed {
 
 // put keeps an answer that came from a snapshot. A miss came from none, so
 // random names take no memory. Room is made by dropping arbitrary others.
-func (k *kept) put(key []byte, answer *packed) {
+func (c *cache) put(key []byte, answer *packed) {
 	if !answer.version.Current() {
 		return
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.answers == nil {
-		k.answers = map[string]*packed{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.answers == nil {
+		c.answers = map[string]*packed{}
 	}
 	name := string(key)
-	k.drop(name)
-	k.bytes += cost(name, answer)
-	for other := range k.answers {
-		if k.bytes <= keptBytes {
+	c.drop(name)
+	c.bytes += cost(name, answer)
+	for other := range c.answers {
+		if c.bytes <= cacheBytes {
 			break
 		}
-		k.drop(other)
+		c.drop(other)
 	}
-	k.answers[name] = answer
+	c.answers[name] = answer
 }
 
-func (k *kept) drop(key string) {
-	if answer := k.answers[key]; answer != nil {
-		k.bytes -= cost(key, answer)
-		delete(k.answers, key)
+func (c *cache) drop(key string) {
+	if answer := c.answers[key]; answer != nil {
+		c.bytes -= cost(key, answer)
+		delete(c.answers, key)
 	}
 }
 

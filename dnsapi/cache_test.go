@@ -38,7 +38,7 @@ func TestAKeptAnswerEqualsAFreshOne(t *testing.T) {
 				if edns {
 					q = q.Copy().SetEdns0(1232, true)
 				}
-				fresh.server.zone.Load().kept.answers = nil
+				fresh.server.zone.Load().cache.answers = nil
 				got, want := keeping.respond(nil, pack(t, q), loopback), fresh.respond(nil, pack(t, q), loopback)
 				if !bytes.Equal(got, want) {
 					t.Fatalf("kept %v\nfresh %v", unpack(t, got), unpack(t, want))
@@ -67,13 +67,13 @@ func TestMissesAndRandomNamesAreNotKept(t *testing.T) {
 		}
 		r.ask(t, question("web.service", uint16(1000+i)))
 	}
-	if n := len(s.zone.Load().kept.answers); n != 0 {
+	if n := len(s.zone.Load().cache.answers); n != 0 {
 		t.Errorf("%d answers are kept", n)
 	}
 }
 
 func TestKeptAnswersStayWithinTheirBudget(t *testing.T) {
-	var k kept
+	var k cache
 	answer := &packed{message: make([]byte, 60000), version: sample().Service("web").Version}
 	for i := range 1000 {
 		key := fmt.Append(nil, i%500)
@@ -81,8 +81,8 @@ func TestKeptAnswersStayWithinTheirBudget(t *testing.T) {
 			t.Fatalf("answer %d was not kept", i)
 		}
 	}
-	if held := len(k.answers) * len(answer.message); held > keptBytes || held < keptBytes*9/10 {
-		t.Errorf("%d bytes are kept, of a budget of %d", held, keptBytes)
+	if held := len(k.answers) * len(answer.message); held > cacheBytes || held < cacheBytes*9/10 {
+		t.Errorf("%d bytes are kept, of a budget of %d", held, cacheBytes)
 	}
 }
 
@@ -98,7 +98,7 @@ func BenchmarkRespond(b *testing.B) {
 		})
 		b.Run(fmt.Sprint("fresh/", instances), func(b *testing.B) {
 			for b.Loop() {
-				clear(s.zone.Load().kept.answers)
+				clear(s.zone.Load().cache.answers)
 				buf = r.respond(buf, raw, loopback)
 			}
 		})

@@ -3,6 +3,7 @@ package dnsapi
 import (
 	"log/slog"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,10 +38,5 @@ func (c *Config) allows(client netip.Addr) bool {
 		return true
 	}
 	client = client.Unmap().WithZone("")
-	for _, network := range c.Allow {
-		if network.Contains(client) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.Allow, func(network netip.Prefix) bool { return network.Contains(client) })
 }

@@ -5,9 +5,9 @@
 // writes to the catalog.
 //
 // A query is read by query.go, its name resolved to records by zone.go, and
-// those packed once with miekg/dns by packed.go. The packed answer is kept for
-// as long as its snapshot is current. Each reply is a copy of it with the
-// asker's id and spelling, and its records in a newly drawn order.
+// those packed once with miekg/dns by packed.go. The packed answer is cached for
+// as long as its snapshot is current. Each reply, made by reply.go, is a copy of
+// it with the asker's id and spelling, and its records in a newly drawn order.
 //
 // docs/dns.md lists the names and the rules.
 package dnsapi

@@ -34,8 +34,11 @@ func (z *zone) ranked(instances []*api.Instance) iter.Seq[*api.Instance] {
 		own := len(key)
 		for i, in := range instances {
 			key = append(append(append(key[:own], in.Member...), '/'), in.ID...)
-			class := uint64(in.Priority)<<1 | uint64(1-min(in.Weight, 1))
-			waiting[i] = ranked{class<<hashBits | xxhash.Sum64(key)>>(64-hashBits), i}
+			class := uint64(in.Priority) << 1
+			if in.Weight == 0 {
+				class |= 1
+			}
+			waiting[i] = candidate{class<<hashBits | xxhash.Sum64(key)>>(64-hashBits), i}
 		}
 		heap.Init(&waiting)
 		for len(waiting) > 0 && yield(instances[waiting[0].index]) {
@@ -44,13 +47,14 @@ func (z *zone) ranked(instances []*api.Instance) iter.Seq[*api.Instance] {
 	}
 }
 
-type ranked struct {
+// candidate is an instance, by its index, that waits for its place in an answer.
+type candidate struct {
 	rank  uint64
 	index int
 }
 
 // ranking is a heap, the lowest rank first, that only shrinks.
-type ranking []ranked
+type ranking []candidate
 
 func (r ranking) Len() int           { return len(r) }
 func (r ranking) Less(a, b int) bool { return r[a].rank < r[b].rank }

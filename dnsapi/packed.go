@@ -52,6 +52,7 @@ func (z *zone) build(wireName []byte, qtype uint16, room int) (answer *packed) {
 // others, but not by much, so each try predicts the next.
 func (r result) packWithin(q dns.Question, room int) (best *packed, _ error) {
 	const firstTry = 16
+	// The most records known to fit, and the fewest known not to.
 	fits, tooMany := -1, len(r.records)+1
 	for n := min(len(r.records), firstTry); fits+1 < tooMany; {
 		answer, err := r.pack(q, n)
@@ -63,7 +64,8 @@ func (r result) packWithin(q dns.Question, room int) (best *packed, _ error) {
 		} else {
 			tooMany = n
 		}
-		n = min(max(n*room/len(answer.message), fits+1), tooMany-1)
+		predicted := n * room / len(answer.message)
+		n = min(max(predicted, fits+1), tooMany-1)
 	}
 	return best, nil
 }

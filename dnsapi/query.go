@@ -19,6 +19,7 @@ const (
 	flagsOpcode          = 15 << 11
 	flagRecursionDesired = 1 << 8
 	flagCheckingDisabled = 1 << 4
+	flagsRcode           = 15
 
 	maxLabelSize     = 63
 	maxNameSize      = 255
@@ -51,6 +52,7 @@ func (q *query) qtype() uint16 { return wire.Uint16(q.question[len(q.name()):]) 
 // same result for all that scan accepts. The header must be whole.
 func scan(raw []byte) (q query, plain bool) {
 	flags := wire.Uint16(raw[flagsAt:])
+	// One read of four bytes covers the counts of both answer and authority records.
 	if flags&flagsOpcode != 0 || wire.Uint16(raw[questionsAt:]) != 1 || wire.Uint32(raw[answersAt:]) != 0 {
 		return q, false
 	}
@@ -76,11 +78,12 @@ func scan(raw []byte) (q query, plain bool) {
 // scanOPT accepts EDNS version 0 with only cookies and padding, which are ignored.
 func (q *query) scanOPT(opt []byte) bool {
 	const typeAt, sizeAt, rcodeAndVersionAt, flagsAt, lengthAt = 1, 3, 5, 7, 9
+	const flagDNSSECOK = 0x80
 	if len(opt) < optSize || opt[0] != 0 || wire.Uint16(opt[typeAt:]) != dns.TypeOPT ||
 		wire.Uint16(opt[rcodeAndVersionAt:]) != 0 || int(wire.Uint16(opt[lengthAt:])) != len(opt)-optSize {
 		return false
 	}
-	q.edns, q.udpSize, q.dnssecOK = true, wire.Uint16(opt[sizeAt:]), opt[flagsAt]&0x80 != 0
+	q.edns, q.udpSize, q.dnssecOK = true, wire.Uint16(opt[sizeAt:]), opt[flagsAt]&flagDNSSECOK != 0
 	options := opt[optSize:]
 	for len(options) >= optionHeadSize {
 		code, end := wire.Uint16(options), optionHeadSize+int(wire.Uint16(options[2:]))

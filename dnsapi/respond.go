@@ -76,12 +76,12 @@ func (r *responder) room(q *query, client netip.Addr) int {
 func (r *responder) answer(z *zone, q *query, room int) *packed {
 	r.key = appendLower(r.key[:0], q.name())
 	r.key = wire.AppendUint16(wire.AppendUint16(r.key, q.qtype()), uint16(room))
-	if answer := z.kept.get(r.key); answer != nil {
+	if answer := z.cache.get(r.key); answer != nil {
 		return answer
 	}
 	answer := z.build(r.key[:len(q.name())], q.qtype(), room)
 	if answer != nil {
-		z.kept.put(r.key, answer)
+		z.cache.put(r.key, answer)
 	}
 	return answer
 }
@@ -105,53 +105,3 @@ var lowerCase = func() (table [256]byte) {
 	copy(table['A':], table['a':'z'+1])
 	return table
 }()
-
-// reply copies a packed answer, and makes it the answer to q.
-func (r *responder) reply(buf []byte, q *query, answer *packed) []byte {
-	buf = append(buf[:0], answer.message...)
-	copy(buf[headerSize:], q.question)
-	if len(answer.slots) > 1 {
-		r.order = append(r.order[:0], answer.slots...)
-		drawOrder(r.order, r.random)
-		records := buf[answer.slots[0].start:]
-		for _, s := range r.order {
-			records = records[copy(records, answer.message[s.start:s.end]):]
-		}
-	}
-	return finish(buf, q, dns.RcodeSuccess)
-}
-
-// rejection is a reply with no records, and the question if it could be read.
-func rejection(buf, raw []byte, q *query, rcode int) []byte {
-	var header [headerSize]byte
-	wire.PutUint16(header[flagsAt:], flagResponse|wire.Uint16(raw[flagsAt:])&flagsOpcode|uint16(rcode&0xF))
-	if q.question != nil {
-		wire.PutUint16(header[questionsAt:], 1)
-	}
-	return finish(append(append(buf[:0], header[:]...), q.question...), q, rcode)
-}
-
-// finish is the last step of every reply: the asker's id, flags and EDNS.
-func finish(reply []byte, q *query, rcode int) []byte {
-	wire.PutUint16(reply, q.id)
-	wire.PutUint16(reply[flagsAt:], wire.Uint16(reply[flagsAt:])|q.echoedFlags)
-	if !q.edns {
-		return reply
-	}
-	wire.PutUint16(reply[additionalAt:], wire.Uint16(reply[additionalAt:])+1)
-	switch {
-	case rcode == dns.RcodeBadVers:
-		return append(reply, packOPT(rcode, q.dnssecOK)...)
-	case q.dnssecOK:
-		return append(reply, dnssecOPT...)
-	}
-	return append(reply, plainOPT...)
-}
-
-var plainOPT, dnssecOPT = packOPT(dns.RcodeSuccess, false), packOPT(dns.RcodeSuccess, true)
-
-func packOPT(rcode int, dnssecOK bool) []byte {
-	msg := dns.Msg{MsgHdr: dns.MsgHdr{Rcode: rcode}}
-	packed, _ := msg.SetEdns0(maxQuerySize, dnssecOK).Pack() // a bare OPT record always packs
-	return packed[headerSize:]
-}

@@ -17,7 +17,7 @@ import (
 type Server struct {
 	catalog *catalog.Catalog
 	zone    atomic.Pointer[zone]
-	replies [16]atomic.Uint64 // by response code
+	replies [flagsRcode + 1]atomic.Uint64 // by response code
 }
 
 // New returns a server that has no sockets yet.
@@ -43,7 +43,7 @@ func (s *Server) Configure(cfg Config) error {
 // Replies returns how many replies have had this response code, which is one of those that fit in a header.
 func (s *Server) Replies(rcode int) uint64 { return s.replies[rcode].Load() }
 
-func (s *Server) count(reply []byte) { s.replies[reply[3]&0xf].Add(1) }
+func (s *Server) count(reply []byte) { s.replies[wire.Uint16(reply[flagsAt:])&flagsRcode].Add(1) }
 
 // Serve answers on both sockets until ctx ends, which is no error, or one of
 // them fails. It closes them, and every connection, before it returns.

@@ -1,7 +1,6 @@
 package dnsapi
 
 import (
-	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/swimd/swimd/internal/wait"
-
 	"github.com/miekg/dns"
+
+	"github.com/swimd/swimd/internal/wait"
 )
 
 const (
@@ -29,8 +28,9 @@ func (s *Server) serveTCP(ctx context.Context, listener net.Listener) error {
 	var open connections
 	var serving sync.WaitGroup
 	defer func() {
-		defer time.AfterFunc(closeGrace, func() { open.closeDownTo(0) }).Stop()
+		closeAll := time.AfterFunc(closeGrace, func() { open.closeDownTo(0) })
 		serving.Wait()
+		closeAll.Stop()
 	}()
 	for {
 		conn, err := listener.Accept()
@@ -77,38 +77,5 @@ func (s *Server) serveConnection(conn net.Conn, client netip.Addr, used func()) 
 		if _, err := framed.Write(reply); err != nil {
 			return
 		}
-	}
-}
-
-// connections lists the open ones, the longest idle first. That one makes way
-// for a newcomer, so idle clients cannot lock others out.
-type connections struct {
-	mu     sync.Mutex
-	byIdle list.List
-}
-
-func (c *connections) add(conn net.Conn) *list.Element {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.byIdle.PushBack(conn)
-}
-
-func (c *connections) used(place *list.Element) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.byIdle.MoveToBack(place)
-}
-
-func (c *connections) close(place *list.Element) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.byIdle.Remove(place).(net.Conn).Close()
-}
-
-func (c *connections) closeDownTo(n int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for c.byIdle.Len() > n {
-		c.byIdle.Remove(c.byIdle.Front()).(net.Conn).Close()
 	}
 }
