@@ -62,30 +62,37 @@ func (m Method[Request, Reply]) Call(ctx context.Context, d *Driver, name string
 	if err == nil {
 		body, err = d.transport.Call(ctx, addr, body)
 	}
-	var answer callReply
-	if err == nil {
-		err = cbor.Unmarshal(body, &answer)
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return reply, err
-	case answer.Refusal != "":
+	}
+	return m.readReply(body)
+}
+
+func (Method[Request, Reply]) readReply(data []byte) (reply Reply, _ error) {
+	var answer callReply
+	if err := cbor.Unmarshal(data, &answer); err != nil {
+		return reply, err
+	}
+	if answer.Refusal != "" {
 		return reply, Refusal(answer.Refusal)
 	}
-	return reply, cbor.Unmarshal(answer.Body, &reply)
+	err := cbor.Unmarshal(answer.Body, &reply)
+	return reply, err
 }
 
 // Serve answers other agents' calls with these services. It must be called before Run.
 func (d *Driver) Serve(services ...Service) {
-	d.transport.Answer(func(ctx context.Context, data []byte) []byte {
-		var reply callReply
-		var err error
-		if reply.Body, err = d.dispatch(ctx, services, data); err != nil {
-			reply.Refusal = err.Error()
-		}
-		data, _ = cbor.Marshal(reply) // its body has just been encoded
-		return data
-	})
+	d.transport.Answer(func(ctx context.Context, data []byte) []byte { return d.answer(ctx, services, data) })
+}
+
+func (d *Driver) answer(ctx context.Context, services []Service, data []byte) []byte {
+	var reply callReply
+	var err error
+	if reply.Body, err = d.dispatch(ctx, services, data); err != nil {
+		reply.Refusal = err.Error()
+	}
+	data, _ = cbor.Marshal(reply) // its body has just been encoded
+	return data
 }
 
 func (d *Driver) dispatch(ctx context.Context, services []Service, data []byte) ([]byte, error) {

@@ -58,12 +58,13 @@ const (
 
 // PathServices answer another agent's Examine.
 func (d *Driver) PathServices() []Service {
-	return []Service{
-		helloMethod.Serve(func(context.Context, struct{}) (hello, error) {
-			return hello{d.config.Name, time.Now().UnixNano()}, nil
-		}),
-		examineMethod.Serve(d.examineBack),
-	}
+	return []Service{d.helloService(), examineMethod.Serve(d.examineBack)}
+}
+
+func (d *Driver) helloService() Service {
+	return helloMethod.Serve(func(context.Context, struct{}) (hello, error) {
+		return hello{d.config.Name, time.Now().UnixNano()}, nil
+	})
 }
 
 // Examine tests UDP and TCP to an address and back. Neither agent need have joined the other.

@@ -55,7 +55,7 @@ func (t *Transport) Heard(mark uint64) bool {
 }
 
 func (t *Transport) sendEcho(to netip.AddrPort, kind byte, mark uint64, size int) {
-	plain := make([]byte, max(min(size, largestDatagram)-wire.SealOverhead, echoHeader))
+	plain := make([]byte, min(max(size, wire.SealOverhead+echoHeader), largestDatagram)-wire.SealOverhead)
 	plain[0] = kind
 	binary.BigEndian.PutUint64(plain[1:], mark)
 	t.queue(outgoing{to: to, sealed: t.credentials.Load().echoes.Seal(plain, largestDatagram)})

@@ -226,7 +226,7 @@ func (t *Transport) writeFrames(conn *tls.Conn, packets ...*node.Packet) error {
 }
 
 // readFrame delivers one frame, and reports whether more can follow.
-func (t *Transport) readFrame(conn *tls.Conn, from swim.Route) bool {
+func (t *Transport) readFrame(conn io.Reader, from swim.Route) bool {
 	var header [frameHeader]byte
 	if _, err := io.ReadFull(conn, header[:]); err != nil {
 		return false
