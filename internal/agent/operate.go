@@ -24,7 +24,7 @@ func (a *agent) answerCalls(keyring *memberlist.Keyring) {
 			return a.agents(), nil
 		},
 	}
-	a.Serve(append(a.PathServices(), a.keys.Ring.Service())...)
+	a.Serve(append(a.PathServices(), a.keys.Ring.Services()...)...)
 }
 
 // agents lists the members that run swimd, which those of a bridged pool do not.

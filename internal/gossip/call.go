@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -36,11 +37,12 @@ func (r Refusal) Error() string { return string(r) }
 type Service struct {
 	method string
 	answer func(ctx context.Context, body []byte) ([]byte, error)
+	isFact bool
 }
 
 // Serve returns the service that answers the method with a function.
 func (m Method[Request, Reply]) Serve(answer func(context.Context, Request) (Reply, error)) Service {
-	return Service{string(m), func(ctx context.Context, body []byte) ([]byte, error) {
+	return Service{method: string(m), answer: func(ctx context.Context, body []byte) ([]byte, error) {
 		var request Request
 		if err := cbor.Unmarshal(body, &request); err != nil {
 			return nil, err
@@ -54,13 +56,20 @@ func (m Method[Request, Reply]) Serve(answer func(context.Context, Request) (Rep
 }
 
 // Call asks the agent at an address, which must have this name unless that is empty.
-func (m Method[Request, Reply]) Call(ctx context.Context, d *Driver, name string, addr netip.AddrPort, request Request) (reply Reply, err error) {
+func (m Method[Request, Reply]) Call(ctx context.Context, d *Driver, name string, addr netip.AddrPort, request Request) (Reply, error) {
+	return m.send(ctx, d.transport.Call, name, addr, request)
+}
+
+// carrier takes a request to an address, and returns the reply.
+type carrier func(context.Context, netip.AddrPort, []byte) ([]byte, error)
+
+func (m Method[Request, Reply]) send(ctx context.Context, carry carrier, name string, addr netip.AddrPort, request Request) (reply Reply, err error) {
 	body, err := cbor.Marshal(request)
 	if err == nil {
 		body, err = cbor.Marshal(callRequest{string(m), name, body})
 	}
 	if err == nil {
-		body, err = d.transport.Call(ctx, addr, body)
+		body, err = carry(ctx, addr, body)
 	}
 	if err != nil {
 		return reply, err
@@ -83,6 +92,8 @@ func (Method[Request, Reply]) readReply(data []byte) (reply Reply, _ error) {
 // Serve answers other agents' calls with these services. It must be called before Run.
 func (d *Driver) Serve(services ...Service) {
 	d.transport.Answer(func(ctx context.Context, data []byte) []byte { return d.answer(ctx, services, data) })
+	facts := slices.DeleteFunc(slices.Clone(services), func(s Service) bool { return !s.isFact })
+	d.transport.AnswerQuestions(func(ctx context.Context, data []byte) []byte { return d.answer(ctx, facts, data) })
 }
 
 func (d *Driver) answer(ctx context.Context, services []Service, data []byte) []byte {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -48,7 +49,18 @@ func (c *Cluster) List(ctx context.Context) (api.Keys, error) {
 	if err != nil {
 		return api.Keys{}, err
 	}
-	found := c.ask(ctx, members, request{}, func(int) {})
+	// A datagram that goes unanswered costs a wait, so they are given up where most do.
+	var unanswered atomic.Int64 // less those that were answered
+	found := poll(members, func(int) {}, func(m *api.Member) ([]string, error) {
+		if m.Name != c.Self && m.Status.Live() && ctx.Err() == nil && unanswered.Load() < parallelCalls {
+			if prints, err := held.Ask(ctx, c.Driver, m.Name, m.Addr); err == nil {
+				unanswered.Add(-1)
+				return prints, nil
+			}
+			unanswered.Add(1)
+		}
+		return c.askOne(ctx, m, request{})
+	})
 	return api.Keys{Members: len(found.holds), Keys: found.usage(), Absent: found.absent}, nil
 }
 
@@ -73,13 +85,20 @@ func (s survey) usage() []api.KeyUsage {
 
 // ask sends a request to members, and tells answered how many have done it so far.
 func (c *Cluster) ask(ctx context.Context, members []*api.Member, req request, answered func(int)) survey {
+	return poll(members, answered, func(m *api.Member) ([]string, error) { return c.askOne(ctx, m, req) })
+}
+
+func poll(members []*api.Member, answered func(int), fingerprintsOf func(*api.Member) ([]string, error)) survey {
 	found := survey{holds: map[string][]string{}, absent: []api.Absence{}}
 	var mu sync.Mutex
 	var calls errgroup.Group
 	calls.SetLimit(parallelCalls)
 	for _, m := range members {
 		calls.Go(func() error {
-			prints, err := c.askOne(ctx, m, req)
+			prints, err := fingerprintsOf(m)
+			if err == nil && len(prints) == 0 {
+				err = errors.New("it names no key")
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {

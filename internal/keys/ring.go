@@ -32,6 +32,9 @@ type request struct {
 // method answers with the member's fingerprints, that of its sealing key first.
 const method gossip.Method[request, []string] = "keys"
 
+// held is the same answer, for a list.
+const held gossip.Fact[[]string] = "fingerprints"
+
 // Ring is this member's keys. Every change starts from the key file and goes
 // to it before it takes effect, so a restart never undoes one.
 type Ring struct {
@@ -55,8 +58,10 @@ func NewRing(path string, current *memberlist.Keyring, apply func([][]byte) erro
 // Fingerprints names the keys in use, the sealing one first.
 func (r *Ring) Fingerprints() []string { return *r.inUse.Load() }
 
-// Service answers other members' requests.
-func (r *Ring) Service() gossip.Service { return method.Serve(r.answer) }
+// Services answer other members' requests.
+func (r *Ring) Services() []gossip.Service {
+	return []gossip.Service{method.Serve(r.answer), held.Serve(r.Fingerprints)}
+}
 
 // Reload adopts the key file, if it is sound and alongside succeeds.
 func (r *Ring) Reload(alongside func() error) error {

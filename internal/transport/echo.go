@@ -16,6 +16,8 @@ import (
 const (
 	echoRequest byte = iota
 	echoReply
+	echoQuestion
+	echoAnswer
 
 	echoHeader = 1 + 8
 	echoTries  = 10
@@ -55,9 +57,12 @@ func (t *Transport) Heard(mark uint64) bool {
 }
 
 func (t *Transport) sendEcho(to netip.AddrPort, kind byte, mark uint64, size int) {
-	plain := make([]byte, min(max(size, wire.SealOverhead+echoHeader), largestDatagram)-wire.SealOverhead)
-	plain[0] = kind
-	binary.BigEndian.PutUint64(plain[1:], mark)
+	const least = wire.SealOverhead + echoHeader
+	t.sealEcho(to, kind, mark, make([]byte, min(max(size, least), largestDatagram)-least))
+}
+
+func (t *Transport) sealEcho(to netip.AddrPort, kind byte, mark uint64, rest []byte) {
+	plain := append(binary.BigEndian.AppendUint64([]byte{kind}, mark), rest...)
 	t.queue(outgoing{to: to, sealed: t.credentials.Load().echoes.Seal(plain, largestDatagram)})
 }
 
@@ -67,11 +72,15 @@ func (t *Transport) receiveEcho(from netip.AddrPort, datagram []byte) bool {
 	if len(plain) < echoHeader {
 		return false
 	}
-	mark := binary.BigEndian.Uint64(plain[1:])
+	kind, mark := plain[0], binary.BigEndian.Uint64(plain[1:])
+	if kind == echoQuestion || kind == echoAnswer {
+		t.receiveMessage(from, kind, mark, plain)
+		return true
+	}
 	t.marks.mu.Lock()
 	t.marks.latest = append(t.marks.latest[max(len(t.marks.latest)-keptMarks+1, 0):], mark)
 	t.marks.mu.Unlock()
-	if plain[0] == echoRequest {
+	if kind == echoRequest {
 		t.sendEcho(from, echoReply, mark, 0)
 	}
 	return true

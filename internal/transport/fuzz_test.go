@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"math"
@@ -63,16 +64,20 @@ func FuzzFrames(f *testing.F) {
 }
 
 // FuzzEchoes makes an echo of any size that another agent's doctor may ask for,
-// and receives one with any content. The transport has no socket, so nothing is sent.
+// and receives one with any content, questions included.
+// The transport has no socket, so nothing is sent.
 func FuzzEchoes(f *testing.F) {
 	for _, size := range []int{0, wire.DefaultDatagram, math.MaxInt, math.MinInt} {
 		f.Add(size, []byte("\x00any mark and padding"))
 	}
+	f.Add(0, []byte("\x02any mark\x00\x02hi and room for the answer"))
+	f.Add(0, []byte("\x03any mark\x00\x02hi"))
 	credentials := must(newCredentials([][]byte{capturedKey}, "default"))
 	f.Fuzz(func(t *testing.T, size int, plain []byte) {
 		fuzztest.BoundAllocation(t, 4<<20+1000*len(plain))
 		transport := &Transport{datagrams: make(chan outgoing, 1)}
 		transport.credentials.Store(credentials)
+		transport.AnswerQuestions(func(_ context.Context, request []byte) []byte { return bytes.Repeat(request, 2) })
 		receive := func(datagram []byte) (isEcho bool) {
 			isEcho = transport.receiveEcho(netip.AddrPort{}, datagram)
 			if len(transport.datagrams) > 0 {

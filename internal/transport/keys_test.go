@@ -34,6 +34,7 @@ func newEnd(t *testing.T, keys ...[]byte) end {
 	}
 	e := end{transport, netip.AddrPortFrom(loopback, transport.Port()), make(chan string, 16)}
 	e.Answer(func(_ context.Context, request []byte) []byte { return bytes.ToUpper(request) })
+	e.AnswerQuestions(func(_ context.Context, request []byte) []byte { return bytes.Repeat(request, 2) })
 	e.Start(e)
 	t.Cleanup(e.Close)
 	return e

@@ -51,6 +51,9 @@ type Transport struct {
 	datagrams   chan outgoing
 	knocks      chan struct{} // a slot for each knock under way
 
+	answerQuestion Answerer
+	questions      sync.Map // by mark, the channel that awaits each answer
+
 	sent, received atomic.Uint64
 
 	ctx     context.Context
