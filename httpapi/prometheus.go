@@ -1,7 +1,8 @@
 package httpapi
 
 import (
-	"maps"
+	"bytes"
+	"cmp"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/catalog"
 )
 
 // targetGroup is an element of the answer that Prometheus's http_sd_configs reads.
@@ -23,54 +23,118 @@ func (s *Server) prometheusTargets(w http.ResponseWriter, r *http.Request, q que
 	if err != nil {
 		return err
 	}
-	return sendList(s, w, r, func() (groups []targetGroup, version catalog.Version) {
-		version = s.cfg.Catalog.Version()
+	return s.sendEncodedList(w, r, func() encodedList {
+		version := s.cfg.Catalog.Version()
 		names := slices.Compact(slices.Sorted(slices.Values(q.list("service"))))
 		if len(names) == 0 {
 			for _, service := range s.cfg.Catalog.Services() {
 				names = append(names, service.Name)
 			}
 		}
+		var instances []*api.Instance
 		for _, name := range names {
-			for _, in := range filter.apply(s.cfg.Catalog.Service(name)) {
-				target := netip.AddrPortFrom(in.Address, in.Port)
-				groups = append(groups, targetGroup{[]netip.AddrPort{target}, s.labels(in)})
-			}
+			instances = append(instances, filter.apply(s.cfg.Catalog.Service(name))...)
 		}
-		return groups, version
+		return encodedList{body: bodyOf(encodeTargets(instances, s.memberTags)), empty: len(instances) == 0, version: version}
 	})
+}
+
+func (s *Server) memberTags(name string) map[string]string {
+	if m := s.cfg.Catalog.Member(name); m != nil {
+		return m.Tags
+	}
+	return nil
+}
+
+// encodeTargets returns a targetGroup for each instance. It writes the JSON itself:
+// through a map of labels for each, 15,000 instances take several times as long.
+func encodeTargets(instances []*api.Instance, tagsOf func(member string) map[string]string) []byte {
+	const usualSize = 448
+	out := targetWriter{json: append(make([]byte, 0, usualSize*len(instances)), '['), escaped: map[string][]byte{}}
+	memberLabels := map[string][]byte{} // each a part of out.json
+	for i, in := range instances {
+		if i > 0 {
+			out.write(",")
+		}
+		out.write(`{"targets":[`)
+		out.quote(netip.AddrPortFrom(in.Address, in.Port).String())
+		out.write(`],"labels":{"` + labelPrefix + `healthy":`)
+		out.quote(strconv.FormatBool(in.Healthy))
+		out.label("", "id", in.ID)
+		if labels, written := memberLabels[in.Member]; written {
+			out.json = append(out.json, labels...)
+		} else {
+			start := len(out.json)
+			out.label("", "member", in.Member)
+			out.labels("member_tag_", tagsOf(in.Member))
+			memberLabels[in.Member] = out.json[start:]
+		}
+		out.labels("meta_", in.Meta)
+		out.label("", "protocol", in.Protocol)
+		out.label("", "service", in.Service)
+		if in.Source != "" {
+			out.label("", "source", in.Source)
+		}
+		out.label("", "tags", ","+strings.Join(in.Tags, ",")+",") // so that .*,v2,.* matches a tag in any place
+		out.write("}}")
+	}
+	return append(out.json, "]\n"...)
 }
 
 const labelPrefix = "__meta_swimd_"
 
-func (s *Server) labels(in *api.Instance) map[string]string {
-	var memberTags map[string]string
-	if m := s.cfg.Catalog.Member(in.Member); m != nil {
-		memberTags = m.Tags
-	}
-	const fixed = 7
-	labels := make(map[string]string, fixed+len(in.Meta)+len(memberTags))
-	labels[labelPrefix+"service"] = in.Service
-	labels[labelPrefix+"id"] = in.ID
-	labels[labelPrefix+"member"] = in.Member
-	labels[labelPrefix+"protocol"] = in.Protocol
-	labels[labelPrefix+"healthy"] = strconv.FormatBool(in.Healthy)
-	labels[labelPrefix+"tags"] = "," + strings.Join(in.Tags, ",") + "," // so that .*,v2,.* matches a tag in any place
-	if in.Source != "" {
-		labels[labelPrefix+"source"] = in.Source
-	}
-	addLabels(labels, labelPrefix+"meta_", in.Meta)
-	addLabels(labels, labelPrefix+"member_tag_", memberTags)
-	return labels
+type targetWriter struct {
+	json []byte
+	// escaped has the encoding of each text so far that is not plain.
+	escaped map[string][]byte
+	pairs   []labelPair // scratch
 }
 
-// addLabels goes in order, so that of two keys with one label name the same always wins.
-func addLabels(labels map[string]string, prefix string, pairs map[string]string) {
-	keys := slices.AppendSeq(make([]string, 0, len(pairs)), maps.Keys(pairs))
-	slices.Sort(keys)
-	for _, key := range keys {
-		labels[prefix+strings.Map(inLabelName, key)] = pairs[key]
+type labelPair struct{ name, key string }
+
+func (w *targetWriter) write(text string) { w.json = append(w.json, text...) }
+
+func (w *targetWriter) label(kind, name, value string) {
+	w.write(`,"` + labelPrefix)
+	w.write(kind)
+	w.write(name)
+	w.write(`":`)
+	w.quote(value)
+}
+
+// labels writes, of several keys with one label name, only the last in order.
+func (w *targetWriter) labels(kind string, values map[string]string) {
+	w.pairs = w.pairs[:0]
+	for key := range values {
+		w.pairs = append(w.pairs, labelPair{strings.Map(inLabelName, key), key})
 	}
+	slices.SortFunc(w.pairs, func(a, b labelPair) int {
+		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(b.key, a.key))
+	})
+	for _, pair := range slices.CompactFunc(w.pairs, func(a, b labelPair) bool { return a.name == b.name }) {
+		w.label(kind, pair.name, values[pair.key])
+	}
+}
+
+// quote leaves every escape to encode.
+func (w *targetWriter) quote(text string) {
+	if isPlain(text) {
+		w.json = append(append(append(w.json, '"'), text...), '"')
+		return
+	}
+	if w.escaped[text] == nil {
+		w.escaped[text] = bytes.TrimSpace(encode(text))
+	}
+	w.json = append(w.json, w.escaped[text]...)
+}
+
+func isPlain(text string) bool {
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			return false
+		}
+	}
+	return true
 }
 
 // inLabelName is needed because one name that Prometheus cannot take makes it drop the whole answer.
