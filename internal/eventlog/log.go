@@ -87,7 +87,7 @@ func (l *Log) open() error {
 	lastWrite, err := l.mend(last)
 	l.inherited, l.inheritedEnd = last.history, l.end
 	if err == nil {
-		l.recovered, err = disseminate.Recover(l.Segments(), time.Since(lastWrite))
+		l.recovered, err = disseminate.Recover(l.outlines(), time.Since(lastWrite))
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -83,6 +84,14 @@ func appendFrame[T head | disseminate.Record](buf *bytes.Buffer, position uint64
 	binary.BigEndian.PutUint32(f, checksum(f[4:]))
 }
 
+// frameBuffers pass from one segment to the next, since a segment may hold only a frame or two.
+type frameBuffers struct {
+	in    *bufio.Reader
+	frame []byte
+}
+
+var spareBuffers = sync.Pool{New: func() any { return &frameBuffers{in: bufio.NewReaderSize(nil, readBuffer)} }}
+
 // frames yields the frames from an offset on. An error is the last that it yields.
 func (s *segment) frames(offset int64) iter.Seq2[frame, error] {
 	return func(yield func(frame, error) bool) {
@@ -92,12 +101,16 @@ func (s *segment) frames(offset int64) iter.Seq2[frame, error] {
 			return
 		}
 		defer file.Close()
-		in := bufio.NewReaderSize(io.NewSectionReader(file, offset, s.size-offset), readBuffer)
-		for data := []byte(nil); offset < s.size; {
-			if data, err = readFrame(in, data, s.size-offset); err != nil {
+		buffers := spareBuffers.Get().(*frameBuffers)
+		defer spareBuffers.Put(buffers)
+		buffers.in.Reset(io.NewSectionReader(file, offset, s.size-offset))
+		for offset < s.size {
+			data, err := readFrame(buffers.in, buffers.frame, s.size-offset)
+			if err != nil {
 				yield(frame{}, err)
 				return
 			}
+			buffers.frame = data
 			offset += int64(len(data))
 			at := time.Unix(0, int64(binary.BigEndian.Uint64(data[16:])))
 			if !yield(frame{binary.BigEndian.Uint64(data[8:]), at, data[frameHeader:], offset}, nil) {
@@ -133,9 +146,15 @@ func readFrame(in *bufio.Reader, buf []byte, left int64) ([]byte, error) {
 }
 
 // entry reads the record that should be at this position. A sound frame in the wrong place is damage too.
-func (f frame) entry(position uint64) (Entry, error) {
+func (f frame) entry(position uint64) (Entry, error) { return f.entryBy(decodeWhole, position) }
+
+type decoder func([]byte, *disseminate.Record) error
+
+func decodeWhole(data []byte, r *disseminate.Record) error { return cbor.Unmarshal(data, r) }
+
+func (f frame) entryBy(decode decoder, position uint64) (Entry, error) {
 	r := new(disseminate.Record)
-	if f.position != position || cbor.Unmarshal(f.cbor, r) != nil || (r.Batch == nil) == (r.Gap == nil) || r.Len() == 0 {
+	if f.position != position || decode(f.cbor, r) != nil || (r.Batch == nil) == (r.Gap == nil) || r.Len() == 0 {
 		return Entry{}, errDamaged
 	}
 	return Entry{r, f.position, f.time}, nil
@@ -174,13 +193,15 @@ func (s *segment) Start() (*disseminate.Checkpoint, error) {
 	return h.Start, err
 }
 
-func (s *segment) Records() iter.Seq2[*disseminate.Record, error] {
+func (s *segment) Records() iter.Seq2[*disseminate.Record, error] { return s.decoded(decodeWhole) }
+
+func (s *segment) decoded(decode decoder) iter.Seq2[*disseminate.Record, error] {
 	return func(yield func(*disseminate.Record, error) bool) {
 		position := s.first
 		for f, err := range s.records(0) {
 			var entry Entry
 			if err == nil {
-				entry, err = f.entry(position)
+				entry, err = f.entryBy(decode, position)
 			}
 			if unreadable(err) || !yield(entry.Record, err) || err != nil {
 				return
