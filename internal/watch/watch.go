@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -48,51 +47,61 @@ type Watch struct {
 // Run returns the cause of ctx, or the agent's refusal. It waits for a run under way.
 func (w Watch) Run(ctx context.Context, notify client.Notify) error {
 	group, ctx := errgroup.WithContext(ctx)
-	lines := make(chan api.Line, backlog)
-	group.Go(func() error {
-		return w.Agent.Follow(ctx, w.Filter, func(line api.Line) error {
+	var take func(api.Line) error
+	if w.List {
+		// The state keeps up while the handler runs, so a slow one still gets the present.
+		present, changed := new(state), make(chan struct{}, 1)
+		take = func(line api.Line) error {
+			present.apply(line.Item)
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+			return nil
+		}
+		group.Go(func() error { return w.handleLists(ctx, present, changed) })
+	} else {
+		lines := make(chan api.Line, backlog)
+		take = func(line api.Line) error {
 			select {
 			case lines <- line:
 				return nil
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}
-		}, notify)
-	})
-	group.Go(func() error {
-		if w.List {
-			return w.handleLists(ctx, lines)
 		}
-		return w.handleItems(ctx, lines)
-	})
+		group.Go(func() error { return w.handleItems(ctx, lines) })
+	}
+	group.Go(func() error { return w.Agent.Follow(ctx, w.Filter, take, notify) })
 	return group.Wait()
 }
 
 // handleItems does not repeat a failed run: the items that follow would wait behind it for ever.
 func (w Watch) handleItems(ctx context.Context, lines <-chan api.Line) error {
 	for {
-		batch, err := w.gather(ctx, lines, nil)
+		var batch bytes.Buffer
+		err := gather(ctx, w.Debounce, lines, nil, func(line api.Line) (full bool) {
+			_ = json.NewEncoder(&batch).Encode(line) // it has just been read from JSON
+			return batch.Len() >= maxBatch
+		})
 		if err != nil {
 			return err
 		}
-		if err := w.Handler(ctx, batch); err != nil && ctx.Err() == nil {
+		if err := w.Handler(ctx, batch.Bytes()); err != nil && ctx.Err() == nil {
 			w.Warn("the command failed (%v), and will not get those items again", err)
 		}
 	}
 }
 
 // handleLists repeats a failed run, and skips one whose input was the last to succeed.
-func (w Watch) handleLists(ctx context.Context, lines <-chan api.Line) error {
+func (w Watch) handleLists(ctx context.Context, present *state, changed <-chan struct{}) error {
 	var handled []byte
 	var retry <-chan time.Time
 	for pause := firstRetry; ; {
-		if _, err := w.gather(ctx, lines, retry); err != nil {
+		if err := gather(ctx, w.Debounce, changed, retry, func(struct{}) bool { return false }); err != nil {
 			return err
 		}
-		list, err := w.list(ctx)
-		if err != nil {
-			return err
-		}
+		list := present.list()
 		if bytes.Equal(list, handled) {
 			continue
 		}
@@ -105,44 +114,25 @@ func (w Watch) handleLists(ctx context.Context, lines <-chan api.Line) error {
 	}
 }
 
-// gather waits for a change, and returns it with all that follow within the debounce. It returns early on retry.
-func (w Watch) gather(ctx context.Context, lines <-chan api.Line, retry <-chan time.Time) ([]byte, error) {
-	var batch bytes.Buffer
+// gather waits for a change, and gives it to take with all that follow within
+// the debounce. It returns early on retry, or when take can hold no more.
+func gather[T any](ctx context.Context, debounce time.Duration, changes <-chan T, retry <-chan time.Time, take func(T) (full bool)) error {
 	var enough <-chan time.Time
-	for batch.Len() < maxBatch {
+	for {
 		select {
-		case line := <-lines:
-			if err := json.NewEncoder(&batch).Encode(line); err != nil {
-				return nil, err
+		case change := <-changes:
+			if take(change) {
+				return nil
 			}
 			if enough == nil {
-				enough = time.After(w.Debounce)
+				enough = time.After(debounce)
 			}
 		case <-enough:
-			return batch.Bytes(), nil
+			return nil
 		case <-retry:
-			return nil, nil
+			return nil
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 	}
-	return batch.Bytes(), nil
-}
-
-// list returns the state in a fresh snapshot, without the stamps that differ from one to the next.
-func (w Watch) list(ctx context.Context) (list []byte, err error) {
-	taken := errors.New("snapshot taken")
-	var state struct {
-		Members   []*api.Member   `json:"members,omitzero"`
-		Instances []*api.Instance `json:"instances,omitzero"`
-	}
-	err = w.Agent.Follow(ctx, w.Filter, func(line api.Line) error {
-		state.Members, state.Instances = line.Members, line.Instances
-		return taken
-	}, nil)
-	if !errors.Is(err, taken) {
-		return nil, err
-	}
-	list, err = json.Marshal(state)
-	return append(list, '\n'), err
 }

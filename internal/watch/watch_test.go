@@ -16,20 +16,19 @@ import (
 	"github.com/swimd/swimd/httpapi/client"
 )
 
-// rig is a feed whose state is one member's name, and a handler that takes a second.
+// rig is a feed whose state is one member's tag, and a handler that takes a second.
 type rig struct {
 	changes chan api.Line
 	start   time.Time
 
 	mu      sync.Mutex
-	name    string
 	failing bool
 	runs    []string // when each began, and how many lines it got
 	input   string   // the last one's
 }
 
 func startRig(t *testing.T, list bool) *rig {
-	r := &rig{changes: make(chan api.Line), start: time.Now(), name: "first"}
+	r := &rig{changes: make(chan api.Line), start: time.Now()}
 	w := Watch{Agent: r, List: list, Debounce: 200 * time.Millisecond, Handler: r.handle, Warn: func(string, ...any) {}}
 	ended := make(chan error)
 	go func() { ended <- w.Run(t.Context(), nil) }()
@@ -42,9 +41,7 @@ func startRig(t *testing.T, list bool) *rig {
 }
 
 func (r *rig) Follow(ctx context.Context, _ client.FeedFilter, handle func(api.Line) error, _ client.Notify) error {
-	r.mu.Lock()
-	snapshot := api.Line{Item: api.Item{Type: api.Snapshot, Time: time.Now(), Members: []*api.Member{{Name: r.name}}}}
-	r.mu.Unlock()
+	snapshot := api.Line{Item: api.Item{Type: api.Snapshot, Time: time.Now(), Members: []*api.Member{tagged("first")}}}
 	err := handle(snapshot)
 	for err == nil {
 		select {
@@ -70,12 +67,16 @@ func (r *rig) handle(_ context.Context, input []byte) error {
 }
 
 // changeAt waits until a time, and changes the state.
-func (r *rig) changeAt(ms time.Duration, name string, failing bool) {
+func (r *rig) changeAt(ms time.Duration, tag string, failing bool) {
 	time.Sleep(ms*time.Millisecond - time.Since(r.start))
 	r.mu.Lock()
-	r.name, r.failing = name, failing
+	r.failing = failing
 	r.mu.Unlock()
-	r.changes <- api.Line{Item: api.Item{Type: api.MemberUpdated}}
+	r.changes <- api.Line{Item: api.Item{Type: api.MemberUpdated, Member: tagged(tag)}}
+}
+
+func tagged(tag string) *api.Member {
+	return &api.Member{Name: "a", Tags: map[string]string{"tag": tag}}
 }
 
 func (r *rig) want(t *testing.T, runs ...string) {
@@ -105,7 +106,23 @@ func TestAListIsSkippedIfUnchangedAndRepeatedIfItFailed(t *testing.T) {
 		r.changeAt(3000, "second", true)
 		r.changeAt(6500, "third", false)
 		r.want(t, "200ms 1", "3.2s 1", "5.2s 1", "6.7s 1")
-		if !strings.HasPrefix(r.input, `{"members":[{"name":"third"`) {
+		if !strings.HasPrefix(r.input, `{"members":[{"name":"a"`) || !strings.Contains(r.input, `"tag":"third"`) {
+			t.Error(r.input)
+		}
+	})
+}
+
+func TestASlowHandlerGetsThePresentListAfterAnyNumberOfChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startRig(t, true)
+		for i := range 3 * backlog {
+			r.changeAt(300, fmt.Sprint(i), false)
+		}
+		r.changeAt(400, "last", false)
+		if waited := time.Since(r.start); waited != 400*time.Millisecond {
+			t.Errorf("the feed waited for the handler until %v", waited)
+		}
+		if r.want(t, "200ms 1", "1.4s 1"); !strings.Contains(r.input, `"tag":"last"`) {
 			t.Error(r.input)
 		}
 	})
