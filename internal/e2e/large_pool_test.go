@@ -3,45 +3,23 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
-	"io"
-	"net"
 	"net/netip"
 	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/hashicorp/go-msgpack/v2/codec"
-
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/agenttest"
+	"github.com/swimd/swimd/internal/bridge/bridgetest"
 )
 
-// pushMembers tells a memberlist node of live members m0, m1 and so on, in one
-// state exchange. All have one address, at which nothing answers.
+// pushMembers gives a bridge members that offer this port, at an address where nothing answers.
 func pushMembers(t *testing.T, to string, at netip.AddrPort, count, port int) {
 	t.Helper()
-	const pushPull = 6
-	message := bytes.NewBuffer([]byte{pushPull})
-	encoder := codec.NewEncoder(message, new(codec.MsgpackHandle))
-	encoder.MustEncode(struct{ Nodes int }{count})
-	for i := range count {
-		encoder.MustEncode(struct {
-			Name              string
-			Addr, Meta, Vsn   []byte
-			Port, Incarnation int
-		}{fmt.Sprint("m", i), at.Addr().AsSlice(), fmt.Appendf(nil, `{"role":"web","port":%d}`, port), []byte{1, 5, 2, 0, 0, 0}, int(at.Port()), port})
-	}
-	conn, err := net.Dial("tcp", to)
-	if err != nil {
+	if err := bridgetest.Push(to, at, count, port, fmt.Sprintf(`{"role":"web","port":%d}`, port)); err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
-	if _, err := message.WriteTo(conn); err != nil {
-		t.Fatal(err)
-	}
-	_, _ = io.Copy(io.Discard, conn) // its own state
 }
 
 func TestABridgeThatHearsNothingFromALargePoolSaysSo(t *testing.T) {

@@ -17,7 +17,7 @@ var errEnough = errors.New("enough")
 
 func clientCalls(s *site) ([]operation, error) {
 	op := func(name string, run func() error) operation {
-		return operation{name: "Go client: " + name, run: run, inProcess: true}
+		return operation{name: "Go client: " + name, run: run, callerCPU: ownCPU}
 	}
 	ctx, a := s.ctx, s.agent
 	return []operation{

@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"time"
+
+	"github.com/swimd/swimd/internal/bench/measure"
 )
 
 func commands(s *site) ([]operation, error) {
@@ -37,10 +40,37 @@ func commands(s *site) ([]operation, error) {
 		op("run --service job --port PORT --protocol udp -- /bin/true", ""),
 		{name: "`swimd events --json`, to its snapshot", run: func() error { return s.firstLine(`"snapshot"`, "events", "--json") }},
 		{name: "`swimd watch --list`, to its first run", run: func() error { return s.firstLine(`"members"`, "watch", "--list", "--", "/bin/cat") }},
-		{name: "`swimd keys list --json`", slow: true, run: func() error {
-			return s.runCommand(fmt.Sprintf(`"sealing": %d`, len(s.members)+1), "keys", "list", "--json")
-		}},
 	}, nil
+}
+
+func watches(s *site) ([]operation, error) {
+	cmd := s.clientCommand("watch", "--list", "--debounce", "10ms", "--", "/bin/cat")
+	output, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, func() { s.kill(cmd) })
+	lists := bufio.NewReaderSize(output, 64<<10)
+	return []operation{{
+		name: "`swimd watch --list`, a run after a change",
+		run: func() error {
+			value, err := s.changeTag()
+			for list := []byte(nil); err == nil && holds(list, `"deploy":"`+value) != nil; {
+				list, err = lists.ReadBytes('\n')
+			}
+			return err
+		},
+		callerCPU: func() (time.Duration, error) { return measure.CPUTime(cmd.Process.Pid) },
+	}}, errorOf(lists.ReadBytes('\n'))
+}
+
+func (s *site) kill(cmd *exec.Cmd) {
+	_ = cmd.Process.Kill() // it may have failed already
+	_ = cmd.Wait()
+	s.count(cmd)
 }
 
 // placeholders draws a value for each word in capitals that an operation's name may hold.
@@ -76,9 +106,7 @@ func (s *site) firstLine(want string, args ...string) error {
 		return err
 	}
 	line, _ := bufio.NewReader(output).ReadBytes('\n') // a short line fails below
-	_ = cmd.Process.Kill()                             // it may have failed already
-	_ = cmd.Wait()
-	s.count(cmd)
+	s.kill(cmd)
 	return holds(line, want)
 }
 

@@ -13,10 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/swimd/swimd/disseminate"
-	"github.com/swimd/swimd/internal/keys"
 	"github.com/swimd/swimd/internal/node"
 	"github.com/swimd/swimd/internal/transport"
 	"github.com/swimd/swimd/swim"
@@ -31,6 +28,7 @@ const crowdNonce = 1
 type crowd struct {
 	*transport.Transport
 	members  []*swim.Member
+	keys     sharedKeys
 	lastPush uint32
 	pushed   chan struct{}
 	// seeds holds, by the nonce of an agent's run, whom its first hello was for. Only that one welcomes it.
@@ -46,9 +44,9 @@ func newCrowd(key []byte, size int) (*crowd, *population, error) {
 	}
 	p := newPopulation(size, t.Port())
 	c := &crowd{Transport: t, members: p.members, pushed: make(chan struct{}, 1)}
-	// The only call that it gets asks for its keys. A list of text always encodes.
-	held, _ := cbor.Marshal(map[int][]string{1: {keys.Fingerprint(key)}})
-	t.Answer(func(context.Context, []byte) []byte { return held })
+	c.keys.list = [][]byte{key}
+	t.Answer(c.answer)
+	t.AnswerQuestions(c.answer)
 	t.Start(c)
 	return c, p, nil
 }
@@ -110,12 +108,14 @@ func (*crowd) StreamFailed(netip.AddrPort, error) {}
 func (*crowd) StreamClosed(netip.AddrPort)        {}
 func (*crowd) Rejected(netip.Addr, error)         {}
 
-// tell pushes an update to an agent, as to a leaf of the tree, and waits for its ack.
-func (c *crowd) tell(ctx context.Context, to *agent, u *swim.Update) error {
+// tell pushes updates to an agent, as to a leaf of the tree, and waits for its ack.
+func (c *crowd) tell(ctx context.Context, to *agent, updates ...*swim.Update) error {
 	c.lastPush++
 	push := &disseminate.Push{To: swim.IDOf(to.name), Seq: c.lastPush}
-	push.Parcels = []disseminate.Parcel{{Update: u, Until: push.To + 1}}
-	packet := &node.Packet{From: u.ID, Nonce: crowdNonce, Dissemination: node.Dissemination{Push: push}}
+	for _, u := range updates {
+		push.Parcels = append(push.Parcels, disseminate.Parcel{Update: u, Until: push.To + 1})
+	}
+	packet := &node.Packet{From: c.members[0].ID, Nonce: crowdNonce, Dissemination: node.Dissemination{Push: push}}
 	c.Send(swim.Route{Addr: netip.MustParseAddrPort(to.self.Addr), Via: swim.Stream}, packet)
 	select {
 	case <-c.pushed:

@@ -17,14 +17,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/swimd/swimd/internal/wait"
-
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/testport"
 	"github.com/swimd/swimd/internal/tether"
+	"github.com/swimd/swimd/internal/wait"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -66,11 +65,10 @@ func newSite(ctx context.Context, env *race.Env, binary string, size int) (s *si
 	if err := cmp.Or(s.write("keyring", []byte(base64.StdEncoding.EncodeToString(key))), s.write("swimd.toml", nil)); err != nil {
 		return s, err
 	}
-	bind, claim, err := testport.Reserve() // it restarts there
+	bind, err := s.reservePort() // it restarts there
 	if err != nil {
 		return s, err
 	}
-	s.closers = append(s.closers, func() { claim.Close() })
 	if s.agent, err = s.start("subject", "--bind", bind, "--join", s.members[0].Addr.String()); err != nil {
 		return s, err
 	}
@@ -81,6 +79,14 @@ func (s *site) close() {
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}
+}
+
+func (s *site) reservePort() (string, error) {
+	addr, claim, err := testport.Reserve()
+	if err == nil {
+		s.closers = append(s.closers, func() { claim.Close() })
+	}
+	return addr, err
 }
 
 func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
@@ -173,17 +179,20 @@ func (s *site) await(check func() error) error {
 }
 
 // change has some member change a tag and its instance of everywhere, and returns once the agent shows that.
-func (s *site) change() error {
+func (s *site) change() error { return errorOf(s.changeTag()) }
+
+// changeTag is change, and returns the tag's new value.
+func (s *site) changeTag() (string, error) {
 	m, value := s.member(), fmt.Sprint(s.Uint32())
 	writes := append(catalog.TagEntries(nil, map[string]string{"deploy": value}), catalog.InstanceEntry(s.spec(everywhere, everywhere), true))
 	s.changes[m.ID]++
 	if err := s.crowd.tell(s.ctx, s.agent, &swim.Update{ID: m.ID, Run: m.Run, Data: dataOf(m.Data.Version+s.changes[m.ID], writes)}); err != nil {
-		return err
+		return "", err
 	}
 	for range 100 {
 		if shown, err := s.agent.Member(s.ctx, m.Name); err != nil || shown.Tags["deploy"] == value {
-			return err
+			return value, err
 		}
 	}
-	return fmt.Errorf("the agent acknowledged a change to %s, and does not show it", m.Name)
+	return "", fmt.Errorf("the agent acknowledged a change to %s, and does not show it", m.Name)
 }

@@ -23,12 +23,17 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"command", commands},
+	{"watch", watches},
+	{"keys", keyCommands},
+	{"upkeep", upkeep},
 	{"client", clientCalls},
 	{"tcp", requestsOverTCP},
 	{"socket", requestsOverSocket},
 	{"udp-dns", queriesOverUDP},
 	{"tcp-dns", queriesOverTCP},
 	{"page", pageLoads},
+	{"browser", inBrowser},
+	{"bridge", bridgedPool},
 	{"subscribers", subscribers},
 	{"reload", reloads},
 	{"join", joins},
@@ -47,7 +52,7 @@ func Suite() race.Suite {
 func run(ctx context.Context, env *race.Env) (race.Table, error) {
 	sizes := race.Pick(env, []int{5000, 500, 10}, []int{100, 10, 5})
 	table := race.Table{Title: "Every interface, as the cluster grows", Notes: []string{
-		"The first three columns are the mean CPU time of one operation: the agent's, with the caller's for a command or the Go client. " +
+		"The first three columns are the mean CPU time of one operation: the agent's, with the caller's for a command, the Go client or the browser. " +
 			"The fourth is the median time that the caller waited. The ratio is that of the first two columns.",
 	}}
 	for _, size := range sizes {

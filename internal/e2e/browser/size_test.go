@@ -3,30 +3,16 @@
 package browser
 
 import (
-	"slices"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chromium"
 	"github.com/swimd/swimd/swim"
 )
-
-// timeFrames notes the time between frames, which is what a user feels as smooth or not.
-const timeFrames = `(() => {
-	window.gaps = [];
-	let last = performance.now();
-	requestAnimationFrame(function frame() {
-		gaps.push(performance.now() - last);
-		last = performance.now();
-		requestAnimationFrame(frame);
-	});
-	return true;
-})()`
 
 // measure logs the frames and the CPU time of the page's thread during an action.
 // Speed depends on the machine, so it fails no test.
@@ -41,11 +27,7 @@ func (b *tab) measure(name string, action func()) {
 	})()`))
 }
 
-func (b *tab) cpu() time.Duration {
-	metrics := call(b, performance.GetMetrics, cdp.Empty{}).Metrics
-	i := slices.IndexFunc(metrics, func(m *performance.Metric) bool { return m.Name == "ThreadTime" })
-	return time.Duration(metrics[i].Value*1000) * time.Millisecond
-}
+func (b *tab) cpu() time.Duration { return run(b, chromium.ThreadTime).Round(time.Millisecond) }
 
 func TestFiveThousandMembersOfWhichHalfFailAtOnce(t *testing.T) {
 	const members = 5000
@@ -58,8 +40,7 @@ func TestFiveThousandMembersOfWhichHalfFailAtOnce(t *testing.T) {
 	p.SetStatus("node-3310", swim.Suspect)
 	b.wait("#table .rows", "^node-1234 failed .* node-3310 suspect .* node-0 alive").photograph("two-of-5000")
 
-	call(b, performance.Enable, performance.EnableParams{})
-	eval[bool](b, timeFrames)
+	eval[bool](b, chromium.TimeFrames)
 	setHalf := func(status swim.Status, pace func(i int)) {
 		for i := range members {
 			if i%4 >= 2 { // zones c and d

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -21,6 +20,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/swimd/swimd/internal/agenttest"
+	"github.com/swimd/swimd/internal/chromium"
 )
 
 // tab is a page in a Chromium of its own. Anything on its console fails the
@@ -36,14 +36,8 @@ const outage = "Failed to load resource"
 // newTab starts a browser. Messages that hold an excused text do not fail the test.
 func newTab(t *testing.T, excused ...string) *tab {
 	t.Helper()
-	program, err := exec.LookPath("chromium")
+	ctx, stop, err := chromium.NewTab(context.Background())
 	must(t, err)
-	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(program), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-	)...)
-	ctx, closeTab := chromedp.NewContext(ctx)
 	console, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(read)
@@ -57,8 +51,7 @@ func newTab(t *testing.T, excused ...string) *tab {
 		}
 	}()
 	t.Cleanup(func() {
-		closeTab()
-		stopBrowser()
+		stop()
 		<-read
 	})
 	b := &tab{t, ctx}
