@@ -46,33 +46,40 @@ type Watch struct {
 
 // Run returns the cause of ctx, or the agent's refusal. It waits for a run under way.
 func (w Watch) Run(ctx context.Context, notify client.Notify) error {
-	group, ctx := errgroup.WithContext(ctx)
-	var take func(api.Line) error
 	if w.List {
-		// The state keeps up while the handler runs, so a slow one still gets the present.
-		present, changed := new(state), make(chan struct{}, 1)
-		take = func(line api.Line) error {
-			present.apply(line.Item)
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
-			return nil
-		}
-		group.Go(func() error { return w.handleLists(ctx, present, changed) })
-	} else {
-		lines := make(chan api.Line, backlog)
-		take = func(line api.Line) error {
+		return w.runLists(ctx, notify)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	lines := make(chan api.Line, backlog)
+	group.Go(func() error {
+		return w.Agent.Follow(ctx, w.Filter, func(line api.Line) error {
 			select {
 			case lines <- line:
 				return nil
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}
-		}
-		group.Go(func() error { return w.handleItems(ctx, lines) })
-	}
-	group.Go(func() error { return w.Agent.Follow(ctx, w.Filter, take, notify) })
+		}, notify)
+	})
+	group.Go(func() error { return w.handleItems(ctx, lines) })
+	return group.Wait()
+}
+
+// runLists keeps the state up while the handler runs, so a slow one still gets the present.
+func (w Watch) runLists(ctx context.Context, notify client.Notify) error {
+	group, ctx := errgroup.WithContext(ctx)
+	present, changed := new(state), make(chan struct{}, 1)
+	group.Go(func() error {
+		return w.Agent.Follow(ctx, w.Filter, func(line api.Line) error {
+			present.apply(line.Item)
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+			return nil
+		}, notify)
+	})
+	group.Go(func() error { return w.handleLists(ctx, present, changed) })
 	return group.Wait()
 }
 
