@@ -14,6 +14,9 @@ type Origin uint64
 // localOrigin numbers the events that never leave this member.
 const localOrigin Origin = 0
 
+// Local reports whether an origin's events stay in this member's log.
+func (o Origin) Local() bool { return o == localOrigin }
+
 // EventID names a published event. Seq counts from 1.
 type EventID struct {
 	_      struct{} `cbor:",toarray"`

@@ -30,6 +30,9 @@ func TestEachCallerMayDoExactlyWhatItsTrustAllows(t *testing.T) {
 		"GET /v1/self/services": writer, "PUT /v1/self/services/{id}": writer, "DELETE /v1/self/services/{id}": writer,
 		"POST /v1/self/services/{id}/heartbeat": writer, "POST /v1/self/doctor": writer, "POST /v1/events/{topic}": writer,
 		"GET /v1/kv": writer, "GET /v1/kv/{key...}": writer, "PUT /v1/kv/{key...}": writer, "DELETE /v1/kv/{key...}": writer,
+		"GET /v1/groups": writer, "GET /v1/groups/{group}": writer, "PUT /v1/groups/{group}": writer, "DELETE /v1/groups/{group}": writer,
+		"GET /v1/groups/{group}/events": writer, "POST /v1/groups/{group}/ack": writer, "POST /v1/groups/{group}/nack": writer,
+		"DELETE /v1/groups/{group}/consumers/{id}": writer,
 
 		"DELETE /v1/members/{name}": owner, "POST /v1/self/join": owner, "POST /v1/self/leave": owner,
 		"POST /v1/self/reload": owner, "GET /v1/keys": owner, "POST /v1/keys": owner, "GET /debug/pprof/{profile...}": owner,

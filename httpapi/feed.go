@@ -33,7 +33,10 @@ var sse = framing{
 		return "id: " + cursor + "\n\n"
 	},
 	start: func(out *bytes.Buffer, f feed.Frame) []byte {
-		out.WriteString("id: " + f.Cursor + "\ndata: ")
+		if f.Cursor != "" {
+			out.WriteString("id: " + f.Cursor + "\n")
+		}
+		out.WriteString("data: ")
 		return f.JSON
 	},
 	end: "\n\n",
@@ -44,10 +47,20 @@ var ndjson = framing{
 	// A space joins the next line, where an empty line would trip a reader that parses each.
 	quiet: func(string) string { return " " },
 	start: func(out *bytes.Buffer, f feed.Frame) []byte {
+		if f.Cursor == "" {
+			return f.JSON
+		}
 		out.WriteString(`{"cursor":"` + f.Cursor + `",`)
 		return f.JSON[1:]
 	},
 	end: "\n",
+}
+
+func framingFor(r *http.Request) framing {
+	if strings.Contains(strings.ToLower(r.Header.Get("Accept")), "ndjson") {
+		return ndjson
+	}
+	return sse
 }
 
 // frameBuffers are held only while writing, so a reader that waits costs none.
@@ -87,10 +100,7 @@ func (s *Server) streamFeed(w http.ResponseWriter, r *http.Request, q query) err
 	if err != nil {
 		return err
 	}
-	format := sse
-	if strings.Contains(strings.ToLower(r.Header.Get("Accept")), "ndjson") {
-		format = ndjson
-	}
+	format := framingFor(r)
 	// The header wins: a browser that reconnects repeats the URL, old since= and all.
 	sub := feed.Open(s.cfg.Feed, s.cfg.Events, filter, cmp.Or(r.Header.Get("Last-Event-ID"), q.get("since")))
 	defer sub.Close()
@@ -156,13 +166,20 @@ func parseFilter(q query) (feed.Filter, error) {
 			return filter, problem(http.StatusBadRequest, "there is no kind %q: use member, service, event, or several with commas between", kind)
 		}
 	}
-	for _, pattern := range filter.Topics {
-		if api.CheckTopic(strings.ReplaceAll(pattern, "*", "x")) != nil {
-			return filter, problem(http.StatusBadRequest, "topic=%.80q can match nothing: a topic is up to %d bytes of printable text without spaces", pattern, api.MaxName)
-		}
+	if err := checkPatterns(filter.Topics); err != nil {
+		return filter, err
 	}
 	if len(filter.Topics) > 0 && !filter.Events {
 		return filter, problem(http.StatusBadRequest, "topic filters published events, which kind leaves out: add kind=event")
 	}
 	return filter, nil
+}
+
+func checkPatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if api.CheckTopic(strings.ReplaceAll(pattern, "*", "x")) != nil {
+			return problem(http.StatusBadRequest, "topic=%.80q can match nothing: a topic is up to %d bytes of printable text without spaces", pattern, api.MaxName)
+		}
+	}
+	return nil
 }

@@ -48,18 +48,6 @@ func parseKey(r *http.Request) (string, error) {
 	return key, nil
 }
 
-// awaitValues reports whether the values have had their first sync.
-func (s *Server) awaitValues(r *http.Request, patience time.Duration) bool {
-	if !s.cfg.Values.IsReady() {
-		select {
-		case <-s.cfg.Values.Ready():
-		case <-time.After(patience):
-		case <-r.Context().Done():
-		}
-	}
-	return s.cfg.Values.IsReady()
-}
-
 func (s *Server) getValue(w http.ResponseWriter, r *http.Request, q query) error {
 	all, err := q.flag("conflicts")
 	if err != nil {
@@ -100,7 +88,7 @@ func (s *Server) findValue(r *http.Request) (*kv.Entry, error) {
 	if entry := s.cfg.Values.View().Get(key); entry != nil {
 		return entry, nil
 	}
-	ready := s.awaitValues(r, readWait)
+	ready := awaitSync(r, s.cfg.Values.Ready(), readWait)
 	switch entry := s.cfg.Values.View().Get(key); {
 	case entry != nil:
 		return entry, nil
@@ -112,7 +100,7 @@ func (s *Server) findValue(r *http.Request) (*kv.Entry, error) {
 
 // listValues sends the list as it encodes it, since it may be as large as all the values.
 func (s *Server) listValues(w http.ResponseWriter, r *http.Request, q query) error {
-	if !s.awaitValues(r, readWait) {
+	if !awaitSync(r, s.cfg.Values.Ready(), readWait) {
 		return errNotSynced
 	}
 	w.Header()["Content-Type"] = jsonType
@@ -137,7 +125,7 @@ func (s *Server) putValue(w http.ResponseWriter, r *http.Request, _ query) error
 		return err
 	}
 	return s.withBody(w, r, "value", api.MaxValue, func(value []byte) error {
-		s.awaitValues(r, writeWait) // or the write would conflict with the version that the sync brings
+		awaitSync(r, s.cfg.Values.Ready(), writeWait) // or the write would conflict with the version that the sync brings
 		tag, err := s.cfg.Values.Put(key, value, parseCondition(r))
 		if err != nil {
 			return writeValueProblem(err)
@@ -152,7 +140,7 @@ func (s *Server) deleteValue(w http.ResponseWriter, r *http.Request, _ query) er
 	if err != nil {
 		return err
 	}
-	s.awaitValues(r, writeWait)
+	awaitSync(r, s.cfg.Values.Ready(), writeWait)
 	if err := s.cfg.Values.Delete(key, parseCondition(r)); err != nil {
 		return writeValueProblem(err)
 	}

@@ -52,6 +52,15 @@ func operations() map[string]operation {
 		"PUT /v1/kv/{key}":    {"putValue", "Make the body a shared value", anything, asJSON[api.Written](), 0},
 		"DELETE /v1/kv/{key}": {"deleteValue", "Delete a shared value", nil, nil, empty},
 
+		"GET /v1/groups":                           {"listGroups", "List the consumer groups", nil, asJSON[[]api.Group](), 0},
+		"GET /v1/groups/{group}":                   {"getGroup", "One group's settings, lag and consumers", nil, asJSON[api.Group](), 0},
+		"PUT /v1/groups/{group}":                   {"setGroup", "Make a group, or change its settings", asJSON[api.GroupSettings](), asJSON[api.Group](), 0},
+		"DELETE /v1/groups/{group}":                {"deleteGroup", "Delete a group and its progress", nil, nil, empty},
+		"GET /v1/groups/{group}/events":            {"consume", "Stream a consumer's share of a group's events", nil, append(as[string]("text/event-stream"), as[api.Item](api.NDJSON)...), 0},
+		"POST /v1/groups/{group}/ack":              {"ack", "Acknowledge items", asJSON[api.Receipts](), nil, empty},
+		"POST /v1/groups/{group}/nack":             {"nack", "Put items back", asJSON[api.Receipts](), nil, empty},
+		"DELETE /v1/groups/{group}/consumers/{id}": {"retireConsumer", "Send a consumer nothing more", nil, nil, empty},
+
 		"GET /v1/self":          {"getSelf", "This agent's status", nil, asJSON[api.Self](), 0},
 		"PATCH /v1/self/tags":   {"patchTags", "Set tags, and delete those that are null", asJSON[map[string]*string](), asJSON[map[string]string](), 0},
 		"PUT /v1/self/drain":    {"drain", "Take this member's instances out of answers", asJSON[api.Drain](), asJSON[api.Drained](), 0},
@@ -96,6 +105,7 @@ var queryParameters = map[string]struct {
 	"batch":     {nil, "lines or json: each line of the body is an event."},
 	"prefix":    {listKind, "Only shared values whose keys begin with one of these."},
 	"conflicts": {flagKind, "Answer all the concurrent versions, the winner first."},
+	"window":    {intKind, "How many items the consumer may hold unacknowledged."},
 	"hold":      {flagKind, "Keep the answer open, and the instance for as long."},
 	"member":    {listKind, "The members to test the paths to."},
 	"seconds":   {intKind, "How long to profile for."},

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // maxBody leaves room for the largest tags with every byte escaped.
@@ -64,6 +65,22 @@ func explainJSON(err error) error {
 		want = "an object"
 	}
 	return problem(http.StatusBadRequest, "cannot read the JSON body: %s must be %s, not a JSON %s", where, want, mismatch.Value)
+}
+
+// awaitSync reports whether the first sync of the shared state, which closes the channel, came in time.
+func awaitSync(r *http.Request, ready <-chan struct{}, patience time.Duration) bool {
+	select {
+	case <-ready:
+		return true
+	default:
+	}
+	select {
+	case <-ready:
+		return true
+	case <-time.After(patience):
+	case <-r.Context().Done():
+	}
+	return false
 }
 
 // query is a request's parameters. An empty one counts as absent.

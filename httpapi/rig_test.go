@@ -18,9 +18,12 @@ import (
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog/catalogtest"
+	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/feed"
+	"github.com/swimd/swimd/internal/groups"
 	"github.com/swimd/swimd/internal/kv/kvtest"
 	"github.com/swimd/swimd/internal/registry"
+	"github.com/swimd/swimd/internal/replica"
 	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/swim"
 )
@@ -51,7 +54,12 @@ func newRig(t *testing.T, cluster *catalogtest.Cluster) *rig {
 	must(t, err)
 	reg.Start(r)
 	r.values = kvtest.New(t, "self")
-	r.Server = New(Config{Values: r.values.Store, Agent: r, Operator: r, Publisher: r, Metrics: http.NotFoundHandler(), Catalog: cluster.Catalog, Feed: items, Registry: reg, Log: log, Access: Access{
+	events, err := eventlog.Open(t.TempDir(), "default")
+	must(t, err)
+	// Its replica never starts, so it is never ready.
+	unsynced, err := groups.Open(groups.Config{Store: disk, Log: events, Replica: replica.New(disk, "default", events, log)})
+	must(t, err)
+	r.Server = New(Config{Values: r.values.Store, Groups: unsynced, Agent: r, Operator: r, Publisher: r, Metrics: http.NotFoundHandler(), Catalog: cluster.Catalog, Feed: items, Registry: reg, Log: log, Access: Access{
 		Token: token, Allow: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")},
 		Hosts: []string{"agent.example.net"}, Origins: []string{"https://ops.example.net"},
 	}})

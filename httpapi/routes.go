@@ -40,6 +40,15 @@ func (s *Server) routes() []route {
 		{"PUT", valuePath, writer, s.putValue, nil},
 		{"DELETE", valuePath, writer, s.deleteValue, nil},
 
+		{"GET", "/v1/groups", writer, s.listGroups, nil},
+		{"GET", "/v1/groups/{group}", writer, s.getGroup, nil},
+		{"PUT", "/v1/groups/{group}", writer, s.defineGroup, nil},
+		{"DELETE", "/v1/groups/{group}", writer, s.deleteGroup, nil},
+		{"GET", "/v1/groups/{group}/events", writer, s.consume, []string{"topic", "window"}},
+		{"POST", "/v1/groups/{group}/ack", writer, s.ack, nil},
+		{"POST", "/v1/groups/{group}/nack", writer, s.nack, nil},
+		{"DELETE", "/v1/groups/{group}/consumers/{id}", writer, s.retireConsumer, nil},
+
 		{"GET", "/v1/self", reader, s.getSelf, nil},
 		{"PATCH", "/v1/self/tags", writer, s.patchTags, nil},
 		{"PUT", "/v1/self/drain", writer, s.drain, nil},

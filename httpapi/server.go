@@ -20,6 +20,7 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/feed"
+	"github.com/swimd/swimd/internal/groups"
 	"github.com/swimd/swimd/internal/kv"
 	"github.com/swimd/swimd/internal/registry"
 )
@@ -51,6 +52,7 @@ type Config struct {
 	Events    *feed.Events
 	Publisher Publisher
 	Values    *kv.Store
+	Groups    *groups.Groups
 	Registry  *registry.Registry
 	Access    Access
 	// TLS, if set, is served on TCP listeners.

@@ -23,6 +23,7 @@ import (
 	"github.com/swimd/swimd/internal/config"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/gossip"
+	"github.com/swimd/swimd/internal/groups"
 	"github.com/swimd/swimd/internal/keys"
 	"github.com/swimd/swimd/internal/kv"
 	"github.com/swimd/swimd/internal/registry"
@@ -61,6 +62,7 @@ type agent struct {
 	eventLog  *eventlog.Log
 	replica   *replica.Replica
 	values    *kv.Store
+	groups    *groups.Groups
 	listeners listeners
 	catalog   *catalog.Catalog
 	registry  *registry.Registry
@@ -194,8 +196,9 @@ func (a *agent) Leave() { offer(a.leave, struct{}{}) }
 // untilReady is how much longer systemd may be kept waiting.
 func (a *agent) untilReady() time.Duration { return readyWait - time.Since(a.started) }
 
-// stop freezes the registry first, so that the streams which close later withdraw nothing.
+// stop freezes the registry early, so that the streams which close later withdraw nothing.
 func (a *agent) stop(farewell swim.Status) {
+	a.groups.Stop() // while acks can still come in, and notes go out
 	if farewell == swim.Restarting {
 		a.bridges.Leave(true) // before the notice, or it would use up the time that peers wait
 	}

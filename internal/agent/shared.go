@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 
+	"github.com/swimd/swimd/internal/groups"
 	"github.com/swimd/swimd/internal/kv"
 	"github.com/swimd/swimd/internal/replica"
 )
@@ -13,9 +14,17 @@ func (a *agent) loadShared() (err error) {
 	if a.values, err = kv.Open(a.store, a.cfg.Cluster, a.cfg.Name, a.replica); err != nil {
 		return err
 	}
-	return a.replica.Load(a.values)
+	a.groups, err = groups.Open(groups.Config{
+		Member: a.cfg.Name, Cluster: a.cfg.Cluster, Store: a.store, Log: a.eventLog, Replica: a.replica, Publisher: a, Logger: a.log,
+	})
+	if err != nil {
+		return err
+	}
+	a.replica.OnCaughtUp(a.groups.Review)
+	return a.replica.Load(a.values, a.groups)
 }
 
 func (a *agent) startShared(ctx context.Context) {
 	a.replica.Start(ctx, a.Driver)
+	go a.groups.Run(ctx)
 }

@@ -33,6 +33,27 @@ func (l *Log) Bounds() (first, end uint64) {
 	return segments[0].first, end
 }
 
+// Floor returns the oldest checkpoint: all that it covers has been dropped. It is nil if there is none to be read just now.
+func (l *Log) Floor() (*disseminate.Checkpoint, error) {
+	if segments, _ := l.snapshot(); len(segments) > 0 {
+		return segments[0].Start()
+	}
+	return nil, nil
+}
+
+// Seek returns the position of the last checkpoint that a reader is past, or else the oldest position.
+func (l *Log) Seek(past func(*disseminate.Checkpoint) bool) uint64 {
+	segments, end := l.snapshot()
+	if len(segments) == 0 {
+		return end
+	}
+	ahead := sort.Search(len(segments), func(i int) bool {
+		start, _ := segments[i].Start()
+		return start == nil || !past(start)
+	})
+	return segments[max(ahead-1, 0)].first
+}
+
 // Knows reports whether a position in a history is one in this log, even if one that has been dropped.
 func (l *Log) Knows(h History, position uint64) bool {
 	segments, end := l.snapshot()
@@ -64,6 +85,8 @@ func (l *Log) NewReader(position uint64) *Reader { return &Reader{Position: posi
 type Loss struct {
 	// Floor is the oldest checkpoint, if the stretch was dropped. It is nil if the stretch was damaged.
 	Floor *disseminate.Checkpoint
+	// Next is the checkpoint that follows a damaged stretch, if there is one.
+	Next *disseminate.Checkpoint
 }
 
 // Read moves past the next entries, about this many bytes of them, or else
@@ -80,7 +103,7 @@ func (r *Reader) Read(bytes int) ([]Entry, *Loss, error) {
 			return nil, nil, err
 		}
 		r.Position = segments[0].first
-		return nil, &Loss{floor}, nil
+		return nil, &Loss{Floor: floor}, nil
 	}
 	entries, err := r.scan(&segments[next-1], bytes)
 	if len(entries) > 0 {
@@ -92,10 +115,12 @@ func (r *Reader) Read(bytes int) ([]Entry, *Loss, error) {
 	if first, _ := r.log.Bounds(); first > r.Position {
 		return r.Read(bytes) // it was dropped just now
 	}
+	loss := &Loss{}
 	if r.Position = end; next < len(segments) {
 		r.Position = segments[next].first
+		loss.Next, _ = segments[next].Start() // the next read meets the error
 	}
-	return nil, &Loss{}, nil
+	return nil, loss, nil
 }
 
 func (r *Reader) scan(s *segment, bytes int) (entries []Entry, _ error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/eventlog"
+	"github.com/swimd/swimd/internal/topic"
 )
 
 // batchBytes bounds what one call of EventSubscription.Next returns, but for its last event.
@@ -29,7 +30,7 @@ var alwaysReady = func() chan struct{} {
 // EventSubscription is one reader's place among the published events. It is used as a Subscription is.
 type EventSubscription struct {
 	events *Events
-	topics topicFilter
+	topics topic.Filter
 	mode   rune
 	// prefix is all of a cursor but the position, for a position in history.
 	history  eventlog.History
@@ -49,7 +50,7 @@ type EventSubscription struct {
 func (e *Events) Subscribe(patterns []string, cursor string) *EventSubscription {
 	e.addReaders(1)
 	first, end := e.log.Bounds()
-	s := &EventSubscription{events: e, topics: newTopicFilter(patterns), position: end, ready: alwaysReady}
+	s := &EventSubscription{events: e, topics: topic.NewFilter(patterns), position: end, ready: alwaysReady}
 	var (
 		mode     rune
 		given    eventlog.History
@@ -113,7 +114,7 @@ func (s *EventSubscription) Next() (frames []Frame, err error) {
 
 // step moves past the next item of an entry, or past all of an entry that is not wanted.
 func (s *EventSubscription) step(entry *logEntry) (_ Frame, wanted bool) {
-	if entry.IsNote() || s.mode == liveCursor && entry.Backfill() || entry.Batch != nil && !s.topics.matches(entry.Batch.Topic) {
+	if entry.IsNote() || s.mode == liveCursor && entry.Backfill() || entry.Batch != nil && !s.topics.Matches(entry.Batch.Topic) {
 		s.position = entry.End()
 		return Frame{}, false
 	}

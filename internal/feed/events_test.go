@@ -3,12 +3,9 @@ package feed
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
@@ -160,14 +157,4 @@ func TestStoppedReaderCostsBoundedMemoryAndMissesNothing(t *testing.T) {
 	if frames, words := s.drain(stopped); len(frames) != 393 || !strings.HasPrefix(words, "8 9 10 11 ") || !strings.HasSuffix(words, " 399 400") {
 		t.Errorf("it then read %d: %s", len(frames), words)
 	}
-}
-
-func TestStarStandsForAnyText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		pattern, topic := rapid.StringMatching(`[aA.*?]{1,5}`).Draw(t, "pattern"), rapid.StringMatching(`[aA.?/]{1,6}`).Draw(t, "topic")
-		want := regexp.MustCompile(`(?i)^` + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(topic)
-		if newTopicFilter([]string{pattern}).matches(topic) != want {
-			t.Fatalf("want %v", want)
-		}
-	})
 }

@@ -109,13 +109,14 @@ func Note(entry eventlog.Entry, topic string) *disseminate.Batch {
 
 func (r *Replica) follow(entries []eventlog.Entry) {
 	changed, size := false, 0
-	for _, part := range r.parts {
-		changed = part.Follow(entries) || changed
-	}
 	for _, entry := range entries {
 		if size += entry.Size(); entry.Gap != nil {
 			r.fallBehind()
 		}
+	}
+	// After that, so that a part which meets a gap finds the replica behind.
+	for _, part := range r.parts {
+		changed = part.Follow(entries) || changed
 	}
 	r.saver.followed(entries[0].Position, entries[len(entries)-1].End(), size, changed)
 }

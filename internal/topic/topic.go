@@ -1,21 +1,24 @@
-package feed
+// Package topic matches the topics of published events against patterns.
+package topic
 
 import (
 	"slices"
 	"strings"
 )
 
-// topicFilter holds patterns in lower case, each cut at its stars. An empty filter matches every topic.
-type topicFilter [][]string
+// Filter holds patterns in lower case, each cut at its stars. An empty filter matches every topic.
+type Filter [][]string
 
-func newTopicFilter(patterns []string) (filter topicFilter) {
+// NewFilter returns the filter that matches what any of the patterns does.
+func NewFilter(patterns []string) (filter Filter) {
 	for _, pattern := range patterns {
 		filter = append(filter, strings.Split(strings.ToLower(pattern), "*"))
 	}
 	return filter
 }
 
-func (f topicFilter) matches(topic string) bool {
+// Matches ignores case.
+func (f Filter) Matches(topic string) bool {
 	topic = strings.ToLower(topic)
 	return len(f) == 0 || slices.ContainsFunc(f, func(parts []string) bool { return matchesParts(topic, parts) })
 }

@@ -1,0 +1,83 @@
+package groups
+
+import (
+	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/idset"
+)
+
+// gap is events that are owed, and that this member can no longer have. It is
+// delivered as an event with a key of its own is, and they are done once it is acknowledged.
+type gap struct {
+	ids    idset.Set
+	reason api.GapReason
+	missed []api.Missed
+}
+
+type gaps struct {
+	// suspected asks for a look at what has been lost.
+	suspected bool
+	// damaged is what the disk has lost, as opposed to retention.
+	damaged idset.Set
+	// key has the one gap that is under way, or is nil.
+	key *key
+}
+
+func (p *participant) damaged(span idset.Span) {
+	if shared(span.Origin) {
+		p.gaps.damaged.Add(span)
+		p.gaps.suspected = true
+	}
+}
+
+// findGap waits for the gap before it, and for a consumer.
+func (p *participant) findGap() {
+	if p.gaps.key != nil || p.own.consumers() == 0 || p.own.Joining {
+		return
+	}
+	p.gaps.suspected, p.gaps.damaged = false, p.gaps.damaged.Without(p.progress.Done)
+	found := &gap{ids: p.owed(p.all.origins.lost()), reason: api.GapExpired}
+	if found.ids.IsZero() {
+		found.ids, found.reason = p.gaps.damaged.Clone(), api.GapDamaged
+	}
+	if found.ids.IsZero() {
+		return
+	}
+	// One run for each origin: between its ends lie events of other topics, which nobody can tell apart any more.
+	var last idset.ID
+	for span := range found.ids.Spans() {
+		if span.Origin != last.Origin {
+			found.missed = append(found.missed, api.Missed{Origin: p.all.origins[span.Origin].Member, FirstSeq: span.First})
+		}
+		last = idset.ID{Origin: span.Origin, Seq: span.Last}
+		m := &found.missed[len(found.missed)-1]
+		m.LastSeq, m.LastID = last.Seq, last.String()
+	}
+	p.serial++
+	item := &event{id: idset.ID{Seq: p.serial}, gap: found}
+	p.gaps.key, p.bytes = &key{queue: []*event{item}}, p.bytes+item.size()
+	p.offerGap()
+}
+
+// offerGap drops the gap once it is done, here or elsewhere, or has nobody here to go to.
+func (p *participant) offerGap() {
+	k, seats := p.gaps.key, p.own.Seats
+	if len(seats) == 0 {
+		seats = p.own.Benched
+	}
+	if len(k.queue) > 0 && len(seats) > 0 && !p.done(k.queue[0]) {
+		p.seated(int16(seats[0])).line(k)
+		return
+	}
+	if len(k.queue) > 0 {
+		p.pop(k)
+	}
+	p.gaps.key, p.gaps.suspected = nil, true
+}
+
+// done reports whether an item needs no delivery any more.
+func (p *participant) done(e *event) bool {
+	if e.gap != nil {
+		return e.gap.ids.Without(p.progress.Done).IsZero()
+	}
+	return p.progress.Done.Has(e.id)
+}

@@ -1,0 +1,130 @@
+package groups
+
+import (
+	"slices"
+	"time"
+)
+
+// witnessWait is how long a group's first consumers wait for a witness that does not answer.
+const witnessWait = 2 * time.Second
+
+// ownership is the slots in which this member may start events.
+//
+// A member gives up a slot the moment its view gives it to another, and then
+// reports that view, behind its acknowledgements. It takes a slot only once all
+// in the view have reported the same view, and nobody still has an event out in
+// it. Notes arrive in causal order, so it then has all their progress too.
+type ownership struct {
+	// own is our next report, as far as it is known before it is sent.
+	own report
+	// viewSince is when own.View last changed.
+	viewSince time.Time
+	seats     [slots]int16
+	held      [slots]bool
+	// stale asks for another look at the reports, as does recheckAt.
+	stale     bool
+	recheckAt time.Time
+}
+
+// review lets this member act on a change of the reports, or of who is live.
+func (g *group) review() {
+	if g.local == nil {
+		if !viewOf(g.liveReports()).unwitnessed() || !slices.Contains(g.all.members.witnesses(g.name), g.all.run()) {
+			return
+		}
+		g.participate()
+	}
+	g.local.stale = true
+}
+
+// reconsider gives up and takes slots, as the reports allow.
+func (p *participant) reconsider(now time.Time) {
+	p.stale, p.recheckAt = false, time.Time{}
+	p.countSeats()
+	others := slices.DeleteFunc(p.liveReports(), func(r *report) bool { return r.Run == p.own.Run })
+	place, _ := slices.BinarySearchFunc(others, p.own.Run, func(r *report, own run) int { return r.Run.compare(own) })
+	v := viewOf(slices.Insert(slices.Clone(others), place, &p.own))
+	var witnesses []run
+	if v.unwitnessed() {
+		witnesses = p.all.members.witnesses(p.name)
+	}
+	// A member with no part to play stays silent, whatever the others do.
+	if id := v.id(); id != p.own.View && (p.own.consumers() > 0 || p.own.Ticket != p.sent.Ticket || slices.Contains(witnesses, p.own.Run)) {
+		p.own.View, p.viewSince = id, now
+		p.giveUp(v)
+	}
+	if p.own.consumers() > 0 && p.agreed(v, witnesses, now) {
+		p.own.Joining = false
+		p.take(others)
+	}
+}
+
+// countSeats puts the consumers in our report.
+func (p *participant) countSeats() {
+	var seats, benched []uint16
+	for _, c := range p.consumers {
+		switch {
+		case c.leaving:
+		case c.benchedUntil.IsZero():
+			seats = append(seats, c.seat)
+		default:
+			benched = append(benched, c.seat)
+		}
+	}
+	if own := &p.own; !slices.Equal(seats, own.Seats) || !slices.Equal(benched, own.Benched) {
+		own.Joining = len(seats)+len(benched) > 0 && (own.Joining || own.consumers() == 0)
+		own.Seats, own.Benched, own.Ticket = seats, benched, own.Ticket+1
+	}
+}
+
+func (p *participant) giveUp(v view) {
+	if p.own.consumers() == 0 {
+		v = nil
+	}
+	p.seats = v.assign(p.own.Run.Member)
+	for slot, seat := range p.seats {
+		p.held[slot] = p.held[slot] && seat != elsewhere
+	}
+	p.reseat()
+}
+
+func (p *participant) agreed(v view, witnesses []run, now time.Time) bool {
+	differs := func(from run) bool { return p.reports[from] == nil || p.reports[from].View != p.own.View }
+	if slices.ContainsFunc(v, func(r *report) bool { return differs(r.Run) }) {
+		return false
+	}
+	if giveUp := p.viewSince.Add(witnessWait); now.Before(giveUp) && slices.ContainsFunc(witnesses, differs) {
+		p.recheckAt = giveUp
+		return false
+	}
+	return true
+}
+
+func (p *participant) take(others []*report) {
+	var busy [slots]bool
+	for _, r := range others {
+		for _, slot := range r.Holding {
+			busy[slot%slots] = true
+		}
+	}
+	gained := false
+	for slot, seat := range p.seats {
+		if seat != elsewhere && !p.held[slot] && !busy[slot] {
+			p.held[slot], gained = true, true
+		}
+	}
+	if gained {
+		p.rewind()
+	}
+}
+
+// holding lists the slots that we have given up, and in which an event is still out.
+func (p *participant) holding() (list []uint16) {
+	for k := range p.strays {
+		if k.state == out && p.seats[k.slot] == elsewhere {
+			list = append(list, k.slot)
+		}
+	}
+	slices.Sort(list)
+	return slices.Compact(list)
+}
