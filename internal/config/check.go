@@ -39,6 +39,9 @@ func (c *Config) checkEach() (key string, err error) {
 		{"advertise", ifSet(c.Advertise, gossip.CheckAdvertise)},
 		{"join", each(c.Join, gossip.CheckSeed)},
 		{"cluster", unless(c.Cluster != "" && len(c.Cluster) <= maxCluster, "a cluster's name has 1 to %d bytes, not %d", maxCluster, len(c.Cluster))},
+		{"key_file", checkPath(c.KeyFile)},
+		{"data_dir", checkPath(c.DataDir)},
+		{"socket", checkPath(c.Socket)},
 		{"tags", catalog.CheckTags(c.Tags)},
 		{"http_hosts", each(c.HTTPHosts, checkHost)},
 		{"http_origins", each(c.HTTPOrigins, checkOrigin)},
@@ -104,6 +107,11 @@ func checkServices(services []Service) (int, error) {
 func checkName(name string) error {
 	_, err := catalog.MemberName(name)
 	return err
+}
+
+// checkPath is for files that the agent makes, which would else land unnoticed in a folder called "~".
+func checkPath(path Path) error {
+	return unless(path != "~" && !strings.HasPrefix(string(path), "~/"), `only a shell expands the "~" in %q: write the path in full`, path)
 }
 
 func checkDomain(domain string) error {

@@ -142,6 +142,7 @@ func TestABadFileNamesItsLineAndTheRemedy(t *testing.T) {
 		"\n\nname = 'a b'":                                 `:3: name: member name "a b" cannot be used in DNS`,
 		"\nhttp = '127.0.0.1:99999'":                       `:2: http: "99999" is not a port`,
 		"\nlog_level = 'loud'":                             `:2: log_level: "loud" is not a level`,
+		"\ndata_dir = '~/swimd'":                           `:2: data_dir: only a shell expands the "~"`,
 		"name =\u00a0'a'":                                  `:1: unexpected character U+00A0`,
 		"name = “a”":                                       `:1: unexpected character U+201C`,
 		"profile = 'moon'":                                 `:1: profile: "moon" is not a profile`,
@@ -192,7 +193,7 @@ func TestABadFlagOrVariableIsNamed(t *testing.T) {
 }
 
 func TestEverySpellingOfAnAddress(t *testing.T) {
-	for text, want := range (values{":0": ":0", "81": ":81", "10.0.0.1": "10.0.0.1:7950", "localhost:1": "127.0.0.1:1", "::": "[::]:7950", "[::1]": "[::1]:7950", "[::1]:2": "[::1]:2"}) {
+	for text, want := range (values{":0": ":0", "81": ":81", "10.0.0.1": "10.0.0.1:7950", "LocalHost:1": "127.0.0.1:1", "::": "[::]:7950", "[::1]": "[::1]:7950", "[::1]:2": "[::1]:2"}) {
 		equal(t, mustLoad(t, t.TempDir(), nil, map[string][]string{"bind": {text}}).Bind.String(), want)
 	}
 }
@@ -206,6 +207,25 @@ func TestAFileSavedOnWindowsReadsTheSame(t *testing.T) {
 	for _, saved := range []string{text, string(utf16)} {
 		equal(t, mustLoad(t, folder(t, values{"swimd.toml": saved}), nil, nil).Tags, values{"city": "Zürich"})
 	}
+}
+
+func TestAScriptSavedOnWindowsHasNoCarriageReturns(t *testing.T) {
+	const text = "[[service]]\nname = 'db'\nport = 1\ncheck.command = '''\ncd /\nexit 0'''\n"
+	services := func(text string) []Service {
+		return mustLoad(t, folder(t, values{"swimd.toml": text}), nil, nil).Services
+	}
+	equal(t, services(strings.ReplaceAll(text, "\n", "\r\n")), services(text))
+}
+
+func TestAnIPv4NetworkMayBeSpeltAsIPv6(t *testing.T) {
+	allowed := func(list string) []Network {
+		return mustLoad(t, t.TempDir(), values{"SWIMD_DNS_ALLOW": list}, nil).DNSAllow
+	}
+	equal(t, allowed("::FFFF:10.0.0.1,::ffff:10.1.2.3/112"), allowed("10.0.0.1,10.1.0.0/16"))
+}
+
+func TestOffMayBeInUpperCase(t *testing.T) {
+	equal(t, mustLoad(t, t.TempDir(), values{"SWIMD_DNS": "OFF"}, nil).DNS.Off, true)
 }
 
 func TestAProfileMayBeInUpperCase(t *testing.T) {

@@ -64,6 +64,8 @@ func (c *Config) readFile(path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the config: %w", err)
 	}
+	// TOML would keep the carriage returns in a text of several lines, such as a check's script.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	tags, services, bridges := c.Tags, c.Services, c.Bridges
 	c.Tags, c.Services, c.Bridges = nil, nil, nil
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(c); err != nil {

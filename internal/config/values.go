@@ -29,7 +29,7 @@ func listenOn(ip netip.Addr, port uint16) Listen {
 
 // UnmarshalText reads "off", or an IP address, a port, or both.
 func (l *Listen) UnmarshalText(text []byte) error {
-	if l.Off = string(text) == "off"; l.Off {
+	if l.Off = strings.EqualFold(string(text), "off"); l.Off {
 		return nil
 	}
 	if port, err := strconv.ParseUint(string(text), 10, 16); err == nil {
@@ -40,7 +40,7 @@ func (l *Listen) UnmarshalText(text []byte) error {
 	if err != nil {
 		host, port = strings.Trim(string(text), "[]"), strconv.Itoa(int(l.preset.Port()))
 	}
-	if host == "localhost" {
+	if strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"
 	}
 	ip, err := netip.ParseAddr(host)
@@ -90,7 +90,12 @@ func (n *Network) UnmarshalText(text []byte) error {
 		}
 		prefix = netip.PrefixFrom(ip, ip.BitLen())
 	}
-	*n = Network(prefix.Masked())
+	// An IPv4 client is matched by its IPv4 address, whatever the socket's family.
+	const mappedBits = 96
+	if prefix = prefix.Masked(); prefix.Addr().Is4In6() {
+		prefix = netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-mappedBits)
+	}
+	*n = Network(prefix)
 	return nil
 }
 
