@@ -19,12 +19,20 @@ func (c *Cluster) After(d time.Duration, do func()) {
 // Run advances the clock.
 func (c *Cluster) Run(d time.Duration) {
 	end := c.now + d
-	for len(c.agenda) > 0 && c.agenda[0].at <= end {
-		e := heap.Pop(&c.agenda).(call)
-		c.now = e.at
-		e.do()
+	for c.step(end) {
 	}
 	c.now = end
+}
+
+// step runs the next thing planned, unless that comes after the end.
+func (c *Cluster) step(end swim.Time) bool {
+	if len(c.agenda) == 0 || c.agenda[0].at > end {
+		return false
+	}
+	e := heap.Pop(&c.agenda).(call)
+	c.now = e.at
+	e.do()
+	return true
 }
 
 // RunUntil advances the clock in steps until done, and reports whether that came within the limit.

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"bytes"
-	"container/heap"
 	"reflect"
 	"testing"
 
@@ -35,17 +34,6 @@ func story() *Cluster {
 	c.After(7*second, func() { hosts[1].Depart(swim.Restarting) })
 	c.After(8*second, func() { hosts[1].Start() })
 	return c
-}
-
-// step runs the next thing planned, unless that comes after the end.
-func (c *Cluster) step(end swim.Time) bool {
-	if len(c.agenda) == 0 || c.agenda[0].at > end {
-		return false
-	}
-	e := heap.Pop(&c.agenda).(call)
-	c.now = e.at
-	e.do()
-	return true
 }
 
 // addTraffic seeds the corpus with the story's packets, a few of each kind, and the steps that sent them.
