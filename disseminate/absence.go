@@ -34,6 +34,10 @@ type lostRun struct {
 	since swim.Time
 }
 
+func (a *absence) lose(m *swim.Member, since swim.Time) {
+	a.lost = append(a.lost[max(len(a.lost)+1-maxLost, 0):], lostRun{m.ID, m.Run, since})
+}
+
 // noteContact puts a gap in the log if events may have come and expired since the last contact.
 func (e *Events) noteContact() {
 	j, a := &e.log, &e.absence
@@ -59,7 +63,10 @@ func (e *Events) Changed(change swim.Change) {
 	wasServing, status := change.Old != nil && change.Old.State.Status.Serving(), m.State.Status
 	switch {
 	case wasServing && status == swim.Failed:
-		a.lost = append(a.lost[max(len(a.lost)+1-maxLost, 0):], lostRun{m.ID, m.Run, e.now})
+		a.lose(m, e.now)
+	case change.Old == nil && status == swim.Failed:
+		// It failed before this run began. What it published before our log began is not owed to us.
+		a.lose(m, e.now-min(m.Age, e.logTime()))
 	case !wasServing && status.Serving():
 		if i := slices.IndexFunc(a.lost, func(l lostRun) bool { return l.id == m.ID }); i >= 0 {
 			if a.lost[i].run == m.Run {
