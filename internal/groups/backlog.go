@@ -10,19 +10,24 @@ import (
 	"github.com/swimd/swimd/internal/idset"
 )
 
-const (
-	// A key's first event is always queued, and later ones while the key and the group have room.
-	keyBytes, queuedBytes = 1 << 20, 16 << 20
-	// Past either of these nothing more is read, until some keys are done.
-	maxKeys, maxBytes = 65536, 64 << 20
-	// retryWait follows a read or a write that failed.
-	retryWait = 250 * time.Millisecond
-)
+// retryWait follows a read or a write that failed.
+const retryWait = 250 * time.Millisecond
+
+// room bounds what one group holds in a member's memory.
+type room struct {
+	// A key's first event is always queued, and later ones while the key and the group are under these.
+	keyBytes, queuedBytes int
+	// At either of these nothing more is read, until some keys are done.
+	maxKeys, maxBytes int
+}
+
+var defaultRoom = room{keyBytes: 1 << 20, queuedBytes: 16 << 20, maxKeys: 65536, maxBytes: 64 << 20}
 
 // backlog reads the events of the slots that we hold from the log into their keys'
 // queues. A key that has no room falls behind, and is read again when it has run
 // dry. So a key that is stuck holds up no other, and costs bounded memory.
 type backlog struct {
+	room  room
 	keys  map[string]*key
 	bytes int
 	// behind has the keys with events before head that are not queued, and starving those of them with none that are.
@@ -43,9 +48,9 @@ type backlog struct {
 	readAt                   time.Time
 }
 
-func newBacklog(log eventLog) backlog {
+func newBacklog(log eventLog, room room) backlog {
 	return backlog{
-		keys: map[string]*key{}, behind: map[*key]bool{}, starving: map[*key]bool{}, strays: map[*key]bool{},
+		room: room, keys: map[string]*key{}, behind: map[*key]bool{}, starving: map[*key]bool{}, strays: map[*key]bool{},
 		reached: map[disseminate.Origin]uint64{}, headReader: log.reader(), refillReader: log.reader(),
 	}
 }
@@ -66,10 +71,10 @@ func (p *participant) readOn(now time.Time) {
 	if due(p.readAt, now) {
 		p.readAt = time.Time{}
 	}
-	if p.reading || !p.readAt.IsZero() || p.bytes >= maxBytes || !slices.ContainsFunc(p.consumers, (*Consumer).hungry) {
+	if p.reading || !p.readAt.IsZero() || p.bytes >= p.room.maxBytes || !slices.ContainsFunc(p.consumers, (*Consumer).hungry) {
 		return
 	}
-	unread := p.head < p.end && len(p.keys) < maxKeys
+	unread := p.head < p.end && len(p.keys) < p.room.maxKeys
 	switch {
 	case p.rewound:
 		p.reading, p.rewound = true, false
@@ -177,7 +182,7 @@ func (p *participant) keyFor(name string, id idset.ID, from, position uint64) *k
 
 // enqueue reports whether there was room.
 func (p *participant) enqueue(k *key, position uint64, e *event) bool {
-	if len(k.queue) > 0 && (k.bytes >= keyBytes || p.bytes >= queuedBytes) {
+	if len(k.queue) > 0 && (k.bytes >= p.room.keyBytes || p.bytes >= p.room.queuedBytes) {
 		k.resume, p.behind[k] = position, true
 		return false
 	}

@@ -56,6 +56,7 @@ type Groups struct {
 	publisher Publisher
 	logger    *slog.Logger
 	tables    tables
+	room      room
 	members   members
 	// attached has a token when a consumer has come.
 	attached chan struct{}
@@ -84,7 +85,7 @@ func Open(cfg Config) (*Groups, error) {
 func newGroups(cfg Config) *Groups {
 	return &Groups{
 		self: cfg.Member, log: diskLog{cfg.Log}, replica: cfg.Replica, publisher: cfg.Publisher, logger: cfg.Logger, tables: tablesOf(cfg.Cluster),
-		members:  members{changed: make(chan struct{}, 1), nonces: map[string]uint32{}},
+		room: defaultRoom, members: members{changed: make(chan struct{}, 1), nonces: map[string]uint32{}},
 		attached: make(chan struct{}, 1),
 		groups:   map[string]*group{}, origins: origins{}, sweptAt: time.Now(),
 	}
@@ -131,6 +132,9 @@ func (g *group) suspectGap() {
 
 // Stop lets the consumers finish what they have, for a bounded time, and hands their keys over.
 func (gs *Groups) Stop() {
+	gs.mu.Lock()
+	gs.stopping = true
+	gs.mu.Unlock()
 	gs.each(func(p *participant) {
 		for i := len(p.consumers) - 1; i >= 0; i-- {
 			p.consumers[i].leave()
@@ -143,11 +147,9 @@ func (gs *Groups) Stop() {
 	})
 }
 
-// each is the part of Stop that holds the lock.
 func (gs *Groups) each(do func(*participant)) {
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	gs.stopping = true
 	for _, g := range gs.groups {
 		if g.local != nil {
 			do(g.local)

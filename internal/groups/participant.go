@@ -37,7 +37,7 @@ type participant struct {
 func (g *group) participate() *participant {
 	if g.local == nil {
 		p := &participant{group: g, tried: map[idset.ID]*key{}, serial: uint64(rand.Uint32())}
-		p.own.Run, p.backlog = g.all.run(), newBacklog(g.all.log)
+		p.own.Run, p.backlog = g.all.run(), newBacklog(g.all.log, g.all.room)
 		p.giveUp(nil)
 		g.local = p
 	}

@@ -13,12 +13,11 @@ const firstBackoff, maxBackoff = 100 * time.Millisecond, 30 * time.Second
 func (p *participant) settle(r receipt, ok bool, now time.Time) bool {
 	k := p.tried[r.id]
 	if k == nil || k.last.receipt != r {
-		// A repeat does no harm. A gap leaves no trace, and one that is still owed comes again.
-		harmless := p.progress.Done.Has(r.id) || r.id.Origin.Local()
-		if c := p.seated(int16(r.seat)); c != nil && !harmless {
-			c.answered(false, now)
+		if c := p.seated(int16(r.seat)); c != nil {
+			c.answered(ok, now)
 		}
-		return harmless
+		// A repeat does no harm. A gap leaves no trace, and one that is still owed comes again.
+		return p.progress.Done.Has(r.id) || r.id.Origin.Local()
 	}
 	d := k.last
 	d.consumer.answered(ok, now)
