@@ -185,7 +185,8 @@ func (in *instance) handle(r *referee, item api.Item) {
 	time.Sleep(r.w.upTo(30 * time.Millisecond))
 	if ack := r.w.intN(12) > 0; !in.dead() {
 		r.ended(in, item, ack)
-		for errors.Is(in.p.Settle("g", []string{item.Receipt}, ack), errDisk) && !in.dead() {
+		for again := true; again && !in.dead(); {
+			again = errors.Is(in.p.Settle("g", []string{item.Receipt}, ack), errDisk)
 		}
 	}
 }

@@ -237,8 +237,8 @@ func (p *process) cut(side int) {
 func (p *process) fetch() {
 	for p.ctx.Err() == nil {
 		time.Sleep(p.w.upTo(8 * time.Millisecond))
-		peers := p.reachable()
-		for p.append(func() *disseminate.Batch { return p.pick(peers) }) != nil {
+		for peers, more := p.reachable(), true; more; {
+			more = p.append(func() *disseminate.Batch { return p.pick(peers) }) != nil
 		}
 	}
 }
