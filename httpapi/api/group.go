@@ -45,6 +45,14 @@ type Group struct {
 	Retrying int `json:"retrying"`
 }
 
+// CountConsumers adds up the consumers on all members.
+func (g Group) CountConsumers() (count int) {
+	for _, n := range g.Consumers {
+		count += n
+	}
+	return count
+}
+
 // GroupSettings is the body of PUT /v1/groups/{group}. What it leaves out stays as it is.
 type GroupSettings struct {
 	Topics      []string  `json:"topics,omitempty"`

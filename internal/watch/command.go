@@ -1,12 +1,9 @@
 package watch
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
-	"os/exec"
-	"syscall"
 	"time"
 
 	"github.com/swimd/swimd/internal/tether"
@@ -23,18 +20,6 @@ func Command(argv []string, timeout time.Duration, stdout, stderr io.Writer) Han
 			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it took longer than %v", timeout))
 			defer cancel()
 		}
-		cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
-		// A group of its own, so that no child of a run that was ended overlaps the next.
-		cmd.SysProcAttr, cmd.WaitDelay = tether.GroupAttr(), stopGrace
-		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-		err := cmd.Run()
-		if err == nil || ctx.Err() == nil {
-			return err
-		}
-		if cmd.Process != nil {
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the group is usually empty by now
-		}
-		return context.Cause(ctx)
+		return tether.Job{Argv: argv, Input: input, Stdout: stdout, Stderr: stderr, Grace: stopGrace}.Run(ctx)
 	}
 }
