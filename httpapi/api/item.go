@@ -53,6 +53,8 @@ type Item struct {
 	// Receipt is set on a consumer's stream, where it acknowledges the item. Attempt counts from 1 there.
 	Receipt string `json:"receipt,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
+	// AckTimeout is the group's, as it was when the item was delivered.
+	AckTimeout Duration `json:"ack_timeout,omitempty"`
 
 	// Reason and Missed are a gap's. Missed is empty where the events are not known.
 	Reason GapReason `json:"reason,omitempty"`

@@ -14,15 +14,14 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/wait"
 )
 
-// timeoutRefresh is how long a consumer may go by an ack timeout that has been changed.
-const timeoutRefresh = time.Second
+// A handler's context ends a tenth of the ack timeout early, or this much if that is less, so that it has stopped before the next attempt.
+const longestMargin = 250 * time.Millisecond
 
 // The causes with which a handler's context ends. The item may then be with another instance.
 var (
-	ErrAckTimeout = errors.New("the group's ack timeout has passed")
+	ErrAckTimeout = errors.New("the group's ack timeout has run out")
 	ErrStreamLost = errors.New("the connection to the agent was lost")
 )
 
@@ -34,7 +33,7 @@ type ConsumeOptions struct {
 	// Concurrency is how many calls of the handler may run at once, each with another key.
 	Concurrency int
 	// Window is how many items may be unacknowledged, by default Concurrency. A larger one lets
-	// a quick handler go on while acks are written. Behind a stuck one, those that wait time out too.
+	// a quick handler go on while acks are written. A slow one then keeps events from other instances.
 	Window int
 	// Notify may be nil.
 	Notify Notify
@@ -103,10 +102,6 @@ type consumer struct {
 
 	leaving, failed  context.Context
 	leave, setFailed context.CancelCauseFunc
-
-	mu          sync.Mutex
-	timeout     time.Duration
-	timeoutRead time.Time
 }
 
 func (m *consumer) fail(err error) {
@@ -122,18 +117,6 @@ func (m *consumer) finish() {
 	m.settling.Wait()
 }
 
-// ackTimeout returns the group's setting, which anyone may change at any time.
-func (m *consumer) ackTimeout(ctx context.Context) time.Duration {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if time.Since(m.timeoutRead) > timeoutRefresh {
-		if group, err := m.client.Group(ctx, m.group); err == nil {
-			m.timeout, m.timeoutRead = time.Duration(group.AckTimeout), time.Now()
-		}
-	}
-	return cmp.Or(m.timeout, api.DefaultAckTimeout)
-}
-
 // subscription is one stream, and so one consumer in the agent's eyes.
 type subscription struct {
 	*consumer
@@ -142,17 +125,15 @@ type subscription struct {
 	hangUp context.CancelCauseFunc
 	// progress is when a handler last ended in time. That renews the timeouts of the items that wait.
 	progress atomic.Pointer[time.Time]
-	outbox   outbox
+	// used says that an item has come.
+	used   atomic.Bool
+	outbox outbox
 }
 
 // read never waits for a handler, so that the loss of the stream is noticed at once.
 func (s *subscription) read(body io.Reader) error {
 	defer s.hangUp(ErrStreamLost)
 	defer context.AfterFunc(s.leaving, s.retire)()
-	defer context.AfterFunc(s.failed, func() {
-		s.finish()
-		s.hangUp(ErrStreamLost) // the agent would wait for the items that were left
-	})()
 	for field, value := range fields(body) {
 		if string(field) != "data" {
 			continue
@@ -162,23 +143,26 @@ func (s *subscription) read(body io.Reader) error {
 			return fmt.Errorf("cannot read an item of the group's stream: %w", err)
 		}
 		if d.item.Receipt != "" {
+			s.used.Store(true)
 			s.pool.add(d)
 		}
 	}
 	return nil
 }
 
+// retire asks until the stream ends, since an agent that has only just joined its cluster may not know the consumer yet.
 func (s *subscription) retire() {
-	if err := s.insist(func() error { return s.client.RetireConsumer(s.open, s.group, s.id) }); err != nil {
-		s.hangUp(ErrStreamLost)
-	}
-}
-
-// insist repeats a request until it is done or refused, or the stream is over.
-func (s *subscription) insist(request func() error) error {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		if err := request(); err == nil || refused(err) || wait.For(s.open, pause) != nil {
-			return err
+	for s.open.Err() == nil {
+		err := s.client.RetireConsumer(s.open, s.group, s.id)
+		if refused(err) || err != nil && !s.used.Load() {
+			s.hangUp(ErrStreamLost)
+		}
+		select {
+		case <-s.failed.Done():
+			s.finish()
+			s.hangUp(ErrStreamLost) // the agent would wait for the items that were left
+		case <-s.open.Done():
+		case <-time.After(longestPause):
 		}
 	}
 }
@@ -198,14 +182,15 @@ func (d *delivery) run(ctx context.Context) {
 	if progress := s.progress.Load(); progress != nil && progress.After(since) && !d.overtaken {
 		since = *progress
 	}
-	ctx, cancel := context.WithDeadlineCause(ctx, since.Add(s.ackTimeout(ctx)), ErrAckTimeout)
+	timeout := cmp.Or(time.Duration(d.item.AckTimeout), api.DefaultAckTimeout)
+	ctx, cancel := context.WithDeadlineCause(ctx, since.Add(timeout-min(timeout/10, longestMargin)), ErrAckTimeout)
 	defer cancel()
 	err := ctx.Err()
 	if err == nil {
 		err = s.handle(ctx, d.item)
 	}
-	if ctx.Err() == nil {
-		s.progress.Store(new(time.Now()))
+	if now := time.Now(); now.Sub(since) < timeout {
+		s.progress.Store(&now)
 	}
 	switch abort, aborted := errors.AsType[abortError](err); {
 	case aborted:

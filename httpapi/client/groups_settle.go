@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/wait"
 )
 
 // outbox holds the receipts that finished while a request was in flight. The next one carries them all.
@@ -53,6 +54,15 @@ func (s *subscription) send(request func(context.Context, string, ...string) err
 		// A stale receipt needs nothing done: its item comes again, here or elsewhere.
 		if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status != http.StatusConflict && s.open.Err() == nil {
 			s.fail(fmt.Errorf("cannot settle what was handled: %w", err))
+		}
+	}
+}
+
+// insist repeats a request until it is done or refused, or the stream is over.
+func (s *subscription) insist(request func() error) error {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		if err := request(); err == nil || refused(err) || wait.For(s.open, pause) != nil {
+			return err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,7 +41,7 @@ type handling struct {
 func consumePlayed(t *testing.T, ackTimeout time.Duration, opts ConsumeOptions) *played {
 	p := &played{t: t, streams: make(chan chan<- api.Item, 9), calls: make(chan playedCall, 9), started: make(chan handling, 9), ended: make(chan error, 1)}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /v1/groups/g", answer(200, fmt.Sprintf(`{"ack_timeout":%q}`, ackTimeout)))
+	var retired atomic.Bool
 	mux.HandleFunc("GET /v1/groups/g/events", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set(api.ConsumerHeader, "c1")
 		items := make(chan api.Item)
@@ -50,6 +51,7 @@ func consumePlayed(t *testing.T, ackTimeout time.Duration, opts ConsumeOptions) 
 			var item api.Item
 			select {
 			case item, open = <-items:
+				item.AckTimeout = api.Duration(ackTimeout)
 				text, _ := json.Marshal(item)
 				fmt.Fprintf(w, ":\n\ndata: %s\n\n", text)
 			case <-t.Context().Done():
@@ -58,12 +60,16 @@ func consumePlayed(t *testing.T, ackTimeout time.Duration, opts ConsumeOptions) 
 		}
 	})
 	mux.HandleFunc("/v1/groups/g/", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete && retired.Load() {
+			return
+		}
 		var body api.Receipts
 		_ = json.NewDecoder(r.Body).Decode(&body) // a DELETE has none
 		status := make(chan int, 1)
 		p.calls <- playedCall{strings.Join(slices.Insert(body.Receipts, 0, strings.TrimPrefix(r.URL.Path, "/v1/groups/g/")), " "), status}
 		select {
 		case code := <-status:
+			retired.CompareAndSwap(false, r.Method == http.MethodDelete && code == 204)
 			w.WriteHeader(code)
 		case <-t.Context().Done():
 		}
@@ -213,7 +219,7 @@ func TestTheTimeoutOfAWaitingItemRunsFromTheOneBefore(t *testing.T) {
 	stream <- event("b")
 	first, beforeItEnded := p.starts("a"), time.Now()
 	first.result <- nil
-	if deadline, _ := p.starts("b").ctx.Deadline(); deadline.Before(beforeItEnded.Add(time.Hour)) {
+	if deadline, _ := p.starts("b").ctx.Deadline(); deadline.Before(beforeItEnded.Add(time.Hour - longestMargin)) {
 		t.Errorf("it has only until %v", deadline)
 	}
 }
@@ -239,6 +245,14 @@ func TestCancellingHandlesWhatIsHeldBeforeItReturns(t *testing.T) {
 	p.endsWith(context.Canceled)
 }
 
+func TestCancellingDoesNotWaitForAnAgentThatHasNotJoined(t *testing.T) {
+	p := consumePlayed(t, time.Hour, ConsumeOptions{})
+	next(t, p.streams)
+	p.leave()
+	p.asks("consumers/c1") <- 503
+	p.endsWith(context.Canceled)
+}
+
 func TestAnAbortNacksNothingAndLetsOthersFinish(t *testing.T) {
 	p := consumePlayed(t, time.Hour, ConsumeOptions{Concurrency: 2, Window: 3})
 	stream := next(t, p.streams)
@@ -260,6 +274,7 @@ func TestARefusedAckEndsConsume(t *testing.T) {
 	next(t, p.streams) <- event("a")
 	p.starts("a").result <- nil
 	p.asks("ack a") <- 403
+	p.asks("consumers/c1") <- 403
 	if problem, ok := errors.AsType[*api.Problem](next(t, p.ended)); !ok || problem.Status != 403 {
 		t.Errorf("got %v", problem)
 	}

@@ -120,7 +120,8 @@ func (c *Consumer) remove() {
 		d := oldest(&c.out)
 		d.unlist()
 		// Only the oldest can be blamed for the death. The others may never have been looked at.
-		d.since, d.blameless = now, !first
+		// One that was told to leave has given its events back, or its agent is stopping.
+		d.since, d.blameless = now, !first || c.leaving
 		d.enlist(&p.orphans)
 	}
 }

@@ -18,6 +18,7 @@ type delivery struct {
 	key      *key
 	consumer *Consumer
 	attempt  int
+	timeout  time.Duration
 	// since starts its timeout: when it was made, or later when the one before it
 	// was settled. So a consumer that works through a long window never times out.
 	since     time.Time
@@ -54,7 +55,7 @@ func (d *delivery) end(since time.Time) {
 
 // item reads only what never changes, so it needs no lock.
 func (d *delivery) item(self string) api.Item {
-	e, item := d.event, api.Item{Receipt: d.receipt.String(), Attempt: d.attempt}
+	e, item := d.event, api.Item{Receipt: d.receipt.String(), Attempt: d.attempt, AckTimeout: api.Duration(d.timeout)}
 	if e.gap != nil {
 		item.Type, item.Origin, item.Time, item.Reason, item.Missed = api.Gap, self, time.Now(), e.gap.reason, e.gap.missed
 		return item
@@ -85,7 +86,7 @@ func (p *participant) deliver(c *Consumer, k *key, now time.Time) {
 	}
 	p.serial++
 	k.state, k.failures, p.tried[e.id] = out, max(k.failures, p.failures[e.id]), k
-	k.last = &delivery{receipt: receipt{e.id, c.seat, p.serial}, event: e, key: k, consumer: c, attempt: k.failures + 1, since: now}
+	k.last = &delivery{receipt: receipt{e.id, c.seat, p.serial}, event: e, key: k, consumer: c, attempt: k.failures + 1, timeout: p.ackTimeout(), since: now}
 	k.last.enlist(&c.out)
 	c.unsent = append(c.unsent, k.last)
 	signal(c.wake)
