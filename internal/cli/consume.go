@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -64,7 +66,7 @@ func consume(c *cli.Context) error {
 	}
 	agent := connect(c)
 	if settings.AckTimeout != nil || settings.MaxAttempts != nil {
-		if _, err := agent.SetGroup(c.Context, group, settings); err != nil {
+		if err := setForConsumer(c.Context, agent, group, settings); err != nil {
 			return err
 		}
 	}
@@ -82,9 +84,20 @@ func consume(c *cli.Context) error {
 	})
 }
 
+// setForConsumer leaves the topics to the stream, and changes nothing if they will be refused there.
+func setForConsumer(ctx context.Context, agent *client.Client, name string, settings api.GroupSettings) error {
+	topics := settings.Topics
+	if group, err := agent.Group(ctx, name); err == nil && group.CountConsumers() > 0 && len(topics) > 0 && !slices.Equal(topics, group.Topics) {
+		return fmt.Errorf("the consumers of %s take the topics %s: name the same or none, or use another group", name, strings.Join(group.Topics, ","))
+	}
+	settings.Topics = nil
+	_, err := agent.SetGroup(ctx, name, settings)
+	return err
+}
+
 func printEvent(c *cli.Context) client.Handler {
 	return func(_ context.Context, item api.Item) (err error) {
-		if item.Receipt = ""; c.Bool("json") {
+		if item.Receipt, item.AckTimeout = "", 0; c.Bool("json") {
 			err = display.JSON(c.App.Writer, item, "")
 		} else {
 			err = say(c, "%s", display.Item(item))

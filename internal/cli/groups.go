@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -68,9 +69,12 @@ func groupFlags() []cli.Flag {
 
 // parseGroup checks the name in the first argument, and returns the settings that the flags give.
 func parseGroup(c *cli.Context) (api.GroupSettings, error) {
-	s := api.GroupSettings{Topics: c.StringSlice("topic")}
+	var s api.GroupSettings
 	if err := api.CheckGroup(c.Args().First()); err != nil {
 		return s, misuse("%w", err)
+	}
+	if c.IsSet("topic") { // spelled as the agent keeps them
+		s.Topics = slices.Compact(slices.Sorted(strings.SplitSeq(strings.ToLower(strings.Join(c.StringSlice("topic"), ",")), ",")))
 	}
 	if slices.Contains(s.Topics, "") {
 		return s, misuse("--topic is empty: name a topic, or '*' for all")

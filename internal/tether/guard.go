@@ -8,12 +8,16 @@ import (
 	"os/exec"
 	"os/signal"
 	"strconv"
+	"sync"
 	"syscall"
 )
 
 // Guard is a process that kills the groups of this one's jobs when this one ends, however
 // it ends. The kernel kills only a job's first process, which is often just a script's shell.
-type Guard struct{ pipe *os.File }
+type Guard struct {
+	pipe     *os.File
+	starting sync.Mutex
+}
 
 // StartGuard runs this program again, with arguments that must make it call KeepGuard.
 func StartGuard(args ...string) (*Guard, error) {
@@ -33,17 +37,28 @@ func StartGuard(args ...string) (*Guard, error) {
 		return nil, err
 	}
 	go cmd.Wait() //nolint:errcheck // it ends first only if someone kills it
-	return &Guard{ours}, nil
+	return &Guard{pipe: ours}, nil
 }
 
-// cover tells the guard of a group, and returns the function that takes it back.
-// Without a guard, the kernel's tie is still there.
-func (g *Guard) cover(group int) (uncover func()) {
+// start starts a job and tells the guard of its group. In the instant between, it has only the
+// kernel's tie, so jobs start one at a time. That tie is also what is left if a write fails.
+func (g *Guard) start(cmd *exec.Cmd) error {
 	if g == nil {
-		return func() {}
+		return cmd.Start()
 	}
-	fmt.Fprintln(g.pipe, group)
-	return func() { fmt.Fprintln(g.pipe, -group) }
+	g.starting.Lock()
+	defer g.starting.Unlock()
+	err := cmd.Start()
+	if err == nil {
+		fmt.Fprintln(g.pipe, cmd.Process.Pid)
+	}
+	return err
+}
+
+func (g *Guard) release(cmd *exec.Cmd) {
+	if g != nil {
+		fmt.Fprintln(g.pipe, -cmd.Process.Pid)
+	}
 }
 
 // KeepGuard is the guard's side. It reads until the other process is gone.

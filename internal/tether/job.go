@@ -1,19 +1,14 @@
 package tether
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"syscall"
 	"time"
 )
-
-// inputPatience is how long a job that has ended waits for a child of its own to read the input.
-const inputPatience = time.Second
 
 // Job is one run of a program, with no shell, in a process group of its own.
 type Job struct {
@@ -36,20 +31,28 @@ func (e StartError) Unwrap() error { return e.error }
 // Run returns the program's failure, or the cause of ctx if that ended it. Then
 // it kills the whole group, so that no child of a run that was ended overlaps the next.
 func (j Job) Run(ctx context.Context) error {
+	// A file is whole from the start. From a pipe the program could read part of the input, if this process died.
+	input, err := unnamedFile()
+	if err != nil {
+		return StartError{err}
+	}
+	defer input.Close()
+	if _, err := input.WriteAt(j.Input, 0); err != nil {
+		return StartError{err}
+	}
 	cmd := exec.CommandContext(ctx, j.Argv[0], j.Argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(j.Input), j.Stdout, j.Stderr
-	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = append(os.Environ(), j.Env...), GroupAttr(), max(j.Grace, inputPatience)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, j.Stdout, j.Stderr
+	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = append(os.Environ(), j.Env...), GroupAttr(), j.Grace
 	first := syscall.SIGKILL
 	if j.Grace > 0 {
 		first = syscall.SIGTERM
 	}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, first) }
-	if err := cmd.Start(); err != nil {
+	if err := j.Guard.start(cmd); err != nil {
 		return cmp.Or(context.Cause(ctx), error(StartError{err}))
 	}
-	defer j.Guard.cover(cmd.Process.Pid)()
-	err := cmd.Wait()
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+	defer j.Guard.release(cmd)
+	if err = cmd.Wait(); err == nil {
 		return nil
 	}
 	if ctx.Err() != nil || j.Guard != nil {
