@@ -44,3 +44,17 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} runs on an old config. Run `swimd reload` there for the error."
+      - alert: SwimdGroupStalled
+        expr: >-
+          max by (job, group) (min_over_time(swimd_group_lag[5m])) > 0
+          unless sum by (job, group) (rate(swimd_group_acknowledged_total[5m])) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} events wait for {{ $labels.group }}, which acknowledges none. Run `swimd groups {{ $labels.group }}`."
+      - alert: SwimdGroupDropsEvents
+        expr: sum by (job, group) (increase(swimd_group_dead_lettered_total[1h]) + increase(swimd_group_gaps_total[1h])) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.group }} has made dead letters or got a gap in the last hour."

@@ -38,6 +38,16 @@ type Self struct {
 	DrainReason string `json:"drain_reason,omitempty"`
 	// Members counts the known members by status.
 	Members map[Status]int `json:"members"`
+	// Groups has the consumer groups, by name.
+	Groups []GroupLag `json:"groups"`
+}
+
+// GroupLag is what an agent's status says of a consumer group.
+type GroupLag struct {
+	Name string `json:"name"`
+	Lag  uint64 `json:"lag"`
+	// Consumers counts the instances on all live members.
+	Consumers int `json:"consumers"`
 }
 
 // Drain is the body of PUT /v1/self/drain.

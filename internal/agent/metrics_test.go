@@ -18,6 +18,8 @@ func TestMetricsTellTheTruthAndHaveThoseOfTheAlerts(t *testing.T) {
 	a.WaitHealthy("webshop", 1)
 	_, _, err := a.Resolver().LookupSRV(t.Context(), "webshop", "tcp", "swim.internal.")
 	check(t, err)
+	_, err = a.Client.SetGroup(t.Context(), "billing", api.GroupSettings{Topics: []string{"orders"}})
+	check(t, err)
 	agents[1].Kill()
 	a.WaitMember("bravo", api.Failed)
 

@@ -51,6 +51,7 @@ func (a *agent) Examine(ctx context.Context, self api.Self, chosen []*api.Member
 func (a *agent) readMetrics() metrics.Reading {
 	return metrics.Reading{
 		Self: a.http.Self(), Services: a.catalog.Services(), Changes: a.news.changes(), DNSReplies: a.dns.Replies,
-		Events: a.EventCounts(), Rejected: a.Rejected(), ReloadOK: !a.lastReload().failed, DiskOK: a.store.Writable(),
+		Events: a.EventCounts(), Groups: a.groups.List(),
+		Rejected: a.Rejected(), ReloadOK: !a.lastReload().failed, DiskOK: a.store.Writable(),
 	}
 }

@@ -20,6 +20,10 @@ func (a *agent) Status() api.Self {
 		Health: protocol.Health, BytesSent: protocol.BytesSent, BytesReceived: protocol.BytesReceived,
 		Problems: slices.Concat(protocol.Problems, a.news.problems(), a.bridges.Problems(), a.store.Problems(), a.eventLog.Problems()),
 	}
+	self.Groups = []api.GroupLag{}
+	for _, g := range a.groups.List() {
+		self.Groups = append(self.Groups, api.GroupLag{Name: g.Name, Lag: g.Lag, Consumers: g.CountConsumers()})
+	}
 	if problem := a.lastReload().problem; problem != "" {
 		self.Problems = append(self.Problems, problem)
 	}

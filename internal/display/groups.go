@@ -37,6 +37,18 @@ func Group(g api.Group) string {
 	}.String()
 }
 
+// groupLags lists the groups that are furthest behind.
+func groupLags(groups []api.GroupLag) (lines []string) {
+	const most = 10
+	for i, g := range slices.SortedStableFunc(slices.Values(groups), func(a, b api.GroupLag) int { return cmp.Compare(b.Lag, a.Lag) }) {
+		if i == most {
+			return append(lines, fmt.Sprintf("and %d more: see `swimd groups`", len(groups)-most))
+		}
+		lines = append(lines, fmt.Sprintf("%s: lag %d, %s", g.Name, g.Lag, Count(g.Consumers, "consumer")))
+	}
+	return lines
+}
+
 // Skipped says what a group's gap stands for.
 func Skipped(group string, gap api.Item) string {
 	return fmt.Sprintf("%s has a gap: %s", group, eventSubject(gap))

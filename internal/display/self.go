@@ -34,6 +34,7 @@ func Self(s api.Self) string {
 		{"Traffic", fmt.Sprintf("%d bytes sent, %d received", s.BytesSent, s.BytesReceived)},
 	}
 	t.addList("Tags", pairs(s.Tags))
+	t.addList("Groups", groupLags(s.Groups))
 	t.addList("Problems", s.Problems)
 	return t.String()
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/swimd/swimd/internal/groups"
 	"github.com/swimd/swimd/internal/manual"
 )
 
@@ -14,7 +15,7 @@ func TestTheReferenceHasEachMetricOnce(t *testing.T) {
 	for _, entry := range manual.Read(t, "docs/monitoring.md").Section("Metrics").Entries("Metric") {
 		listed = append(listed, entry.Name)
 	}
-	scrape, idle := httptest.NewRecorder(), Reading{DNSReplies: func(int) uint64 { return 0 }}
+	scrape, idle := httptest.NewRecorder(), Reading{DNSReplies: func(int) uint64 { return 0 }, Groups: make([]groups.Account, 1)}
 	Handler(func() Reading { return idle }).ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
 	for _, match := range regexp.MustCompile(`# TYPE (swimd_\w+)`).FindAllStringSubmatch(scrape.Body.String(), -1) {
 		existing = append(existing, match[1])

@@ -1,5 +1,5 @@
-// Package metrics owns the names and labels of the Prometheus metrics. Every
-// label has a fixed set of values, so the number of series does not grow with
+// Package metrics owns the names and labels of the Prometheus metrics. No label
+// names a member or a service, so the number of series does not grow with
 // the cluster. It counts nothing itself: values are read at each scrape.
 package metrics
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/groups"
 )
 
 // Reading is the agent's state at one scrape.
@@ -24,6 +25,7 @@ type Reading struct {
 	Changes          map[api.Status]uint64
 	DNSReplies       func(rcode int) uint64
 	Events           disseminate.EventCounts
+	Groups           []groups.Account
 	Rejected         uint64
 	ReloadOK, DiskOK bool
 }
@@ -49,6 +51,9 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	out.cluster(r)
 	out.traffic(r)
 	out.events(r.Events)
+	for _, g := range r.Groups {
+		out.group(g)
+	}
 }
 
 func (out output) agent(r Reading) {
@@ -97,6 +102,16 @@ func (out output) events(counts disseminate.EventCounts) {
 	out.gauge("event_batches_held", "Batches of events that wait for a predecessor.", counts.Held)
 	out.gauge("event_origins", "Runs of agents that this one tracks events of.", counts.Origins)
 	out.gauge("event_log_bytes", "The size of the log of events.", int(counts.LogBytes))
+}
+
+func (out output) group(g groups.Account) {
+	label := []string{"group", g.Name}
+	out.gauge("group_lag", "Events that the group has not acknowledged, as far as this agent knows.", int(g.Lag), label...)
+	out.gauge("group_consumers", "The group's instances on all live members.", g.CountConsumers(), label...)
+	out.counter("group_acknowledged_total", "Events that this agent's consumers acknowledged.", g.Acknowledged, label...)
+	out.counter("group_retried_total", "Attempts on this agent that failed, and are to be repeated.", g.Retried, label...)
+	out.counter("group_dead_lettered_total", "Events that this agent gave up after the last attempt.", g.DeadLettered, label...)
+	out.counter("group_gaps_total", "Gaps given to this agent's consumers.", g.Gaps, label...)
 }
 
 // output takes samples, each with no label or with one label's name and value.
