@@ -10,6 +10,7 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/feed"
+	"github.com/swimd/swimd/internal/kv"
 )
 
 // framing is one of the two ways to put the feed on the wire.
@@ -94,7 +95,7 @@ func (f framing) send(out stream, frames []feed.Frame) bool {
 // is answered 503 never reconnects. The subscription waits for the snapshot.
 func (s *Server) streamFeed(w http.ResponseWriter, r *http.Request, q query) error {
 	filter, err := parseFilter(q)
-	if err == nil && filter.Events {
+	if err == nil && (filter.Events || len(filter.Prefixes) > 0) {
 		err = s.access.Load().admit(w, r, callerOf(r), writer)
 	}
 	if err != nil {
@@ -145,14 +146,8 @@ func parseFilter(q query) (feed.Filter, error) {
 	filter := feed.Filter{Topics: q.list("topic")}
 	filter.State.Services = q.list("service")
 	kinds := q.list("kind")
-	switch {
-	case len(kinds) > 0:
-	case len(filter.Topics) == 0:
-		kinds = []string{"member", "service"}
-	case len(filter.State.Services) == 0:
-		kinds = []string{"event"}
-	default:
-		kinds = []string{"service", "event"}
+	if len(kinds) == 0 {
+		kinds = impliedKinds(q)
 	}
 	for _, kind := range kinds {
 		switch kind {
@@ -162,8 +157,10 @@ func parseFilter(q query) (feed.Filter, error) {
 			filter.State.Instances = true
 		case "event":
 			filter.Events = true
+		case "kv":
+			filter.Prefixes = kv.Under(q["prefix"]...)
 		default:
-			return filter, problem(http.StatusBadRequest, "there is no kind %q: use member, service, event, or several with commas between", kind)
+			return filter, problem(http.StatusBadRequest, "there is no kind %q: use member, service, event, kv, or several with commas between", kind)
 		}
 	}
 	if err := checkPatterns(filter.Topics); err != nil {
@@ -171,6 +168,9 @@ func parseFilter(q query) (feed.Filter, error) {
 	}
 	if len(filter.Topics) > 0 && !filter.Events {
 		return filter, problem(http.StatusBadRequest, "topic filters published events, which kind leaves out: add kind=event")
+	}
+	if len(q["prefix"]) > 0 && len(filter.Prefixes) == 0 {
+		return filter, problem(http.StatusBadRequest, "prefix filters shared values, which kind leaves out: add kind=kv")
 	}
 	return filter, nil
 }
@@ -182,4 +182,21 @@ func checkPatterns(patterns []string) error {
 		}
 	}
 	return nil
+}
+
+// impliedKinds is what the filters ask for without kind=. On its own, service= only narrows the default.
+func impliedKinds(q query) (kinds []string) {
+	if len(q.list("topic")) > 0 {
+		kinds = append(kinds, "event")
+	}
+	if len(q["prefix"]) > 0 {
+		kinds = append(kinds, "kv")
+	}
+	switch {
+	case len(kinds) == 0:
+		return []string{"member", "service"}
+	case len(q.list("service")) > 0:
+		return append(kinds, "service")
+	}
+	return kinds
 }

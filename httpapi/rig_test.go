@@ -59,7 +59,7 @@ func newRig(t *testing.T, cluster *catalogtest.Cluster) *rig {
 	// Its replica never starts, so it is never ready.
 	unsynced, err := groups.Open(groups.Config{Store: disk, Log: events, Replica: replica.New(disk, "default", events, log)})
 	must(t, err)
-	r.Server = New(Config{Values: r.values.Store, Groups: unsynced, Agent: r, Operator: r, Publisher: r, Metrics: http.NotFoundHandler(), Catalog: cluster.Catalog, Feed: items, Registry: reg, Log: log, Access: Access{
+	r.Server = New(Config{Values: r.values.Store, Groups: unsynced, Agent: r, Operator: r, Publisher: r, Metrics: http.NotFoundHandler(), Catalog: cluster.Catalog, Feed: items.WithValues(r.values.Store), Registry: reg, Log: log, Access: Access{
 		Token: token, Allow: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")},
 		Hosts: []string{"agent.example.net"}, Origins: []string{"https://ops.example.net"},
 	}})

@@ -32,7 +32,7 @@ func (s *Server) routes() []route {
 		{"GET", "/v1/services", reader, s.listServices, nil},
 		{"GET", "/v1/services/{name}", reader, s.getService, []string{"tag", "all"}},
 		{"GET", "/v1/prometheus", reader, s.prometheusTargets, []string{"service", "tag", "all"}},
-		{"GET", "/v1/events", reader, s.streamFeed, []string{"kind", "service", "topic", "since"}},
+		{"GET", "/v1/events", reader, s.streamFeed, []string{"kind", "service", "topic", "prefix", "since"}},
 		{"POST", "/v1/events/{topic}", writer, s.publish, []string{"key", "acks", "after", "batch"}},
 
 		{"GET", "/v1/kv", writer, s.listValues, []string{"prefix"}},

@@ -22,6 +22,9 @@ const (
 	ServiceDown    ItemType = "service.down"    // it left them; Instance.Reason says why
 	ServiceUpdated ItemType = "service.updated" // it changed, and is still healthy
 
+	ValueSet     ItemType = "kv.set"     // a shared value, or the set of versions that conflict with it, changed
+	ValueDeleted ItemType = "kv.deleted" // the key no longer exists
+
 	Event ItemType = "event" // a published event
 	Gap   ItemType = "gap"   // published events that the stream cannot have
 )
@@ -39,16 +42,22 @@ type Item struct {
 	Member   *Member   `json:"member,omitempty"`
 	Instance *Instance `json:"instance,omitempty"`
 
-	// Members and Instances are a snapshot's listed members and healthy
-	// instances. Each is nil only if it was not asked for.
+	// Members, Instances and Values are a snapshot's listed members, healthy
+	// instances and shared values. Each is nil only if it was not asked for.
 	Members   []*Member   `json:"members,omitzero"`
 	Instances []*Instance `json:"instances,omitzero"`
+	Values    []Value     `json:"values,omitzero"`
 
 	// ID, Topic, Seq and Content are a published event's. Seq counts the events of one run of its origin.
 	ID    string `json:"id,omitempty"`
 	Topic string `json:"topic,omitempty"`
 	Seq   uint64 `json:"seq,omitempty"`
 	Content
+
+	// Data, Version and Conflicts are a shared value's, as in Winner. Its key is Content's.
+	Data
+	Version   string `json:"version,omitempty"`
+	Conflicts int    `json:"conflicts,omitempty"`
 
 	// Receipt is set on a consumer's stream, where it acknowledges the item. Attempt counts from 1 there.
 	Receipt string `json:"receipt,omitempty"`

@@ -27,6 +27,8 @@ type Self struct {
 	Health        int    `json:"health"`
 	BytesSent     uint64 `json:"bytes_sent"`
 	BytesReceived uint64 `json:"bytes_received"`
+	// Values sums up this agent's copy of the shared values.
+	Values ValueCounts `json:"values"`
 	// Problems holds one sentence for each thing that an operator should look at.
 	Problems []string `json:"problems"`
 

@@ -36,17 +36,22 @@ func (d Data) ValueBytes() []byte {
 	return Content{Payload: d.Value, PayloadBase64: d.ValueBase64}.Bytes()
 }
 
-// Value is a key with its winning version.
-type Value struct {
+// Winner is what a plain read of a key gives.
+type Winner struct {
 	Key string `json:"key"`
 	Data
 	// Version names all the key's concurrent versions together. It is the ETag without its quotes.
 	Version string `json:"version"`
+	// Conflicts counts the concurrent versions that lost.
+	Conflicts int `json:"conflicts,omitempty"`
+}
+
+// Value is a shared value as a list or a snapshot has it.
+type Value struct {
+	Winner
 	// Origin is the member that took the write, and Time is by that member's clock.
 	Origin string    `json:"origin"`
 	Time   time.Time `json:"time"`
-	// Conflicts counts the concurrent versions that lost.
-	Conflicts int `json:"conflicts,omitempty"`
 }
 
 // Version is one of a key's concurrent versions.

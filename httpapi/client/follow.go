@@ -17,12 +17,14 @@ import (
 
 // FeedFilter narrows Follow. The zero value asks for members and services, from a snapshot.
 type FeedFilter struct {
-	// Kinds holds any of "member", "service" and "event".
+	// Kinds holds any of "member", "service", "event" and "kv".
 	Kinds []string
 	// Services narrows the service items to these names.
 	Services []string
 	// Topics narrows published events to these patterns, in which * stands for any text. Alone, it asks for events only.
 	Topics []string
+	// Prefixes narrows shared values to the keys that begin with one of these. Alone, it asks for values only.
+	Prefixes []string
 	// Since is the cursor of the last item already seen, or api.Oldest. Without it published events start from now.
 	Since string
 }
@@ -36,7 +38,7 @@ type FeedFilter struct {
 // the filter or the caller is refused. Notify may be nil.
 func (c *Client) Follow(ctx context.Context, f FeedFilter, handle func(api.Line) error, notify Notify) error {
 	open := func() (io.ReadCloser, error) {
-		query := url.Values{"kind": f.Kinds, "service": f.Services, "topic": f.Topics, "since": {f.Since}}
+		query := url.Values{"kind": f.Kinds, "service": f.Services, "topic": f.Topics, "prefix": f.Prefixes, "since": {f.Since}}
 		body, err := c.openWatched(ctx, request{"GET", "/v1/events", query, nil})
 		if err != nil {
 			return nil, err

@@ -81,7 +81,7 @@ func (a *agent) assemble() (err error) {
 	}
 	a.http = httpapi.New(httpapi.Config{
 		Events: feed.NewEvents(a.eventLog, a.cfg.Name), Publisher: a, Values: a.values, Groups: a.groups,
-		Agent: a, Catalog: a.catalog, Feed: changes, Registry: a.registry, Access: a.access(a.cfg), TLS: secure, Log: a.log,
+		Agent: a, Catalog: a.catalog, Feed: changes.WithValues(a.values), Registry: a.registry, Access: a.access(a.cfg), TLS: secure, Log: a.log,
 		Operator: a, Metrics: metrics.Handler(a.readMetrics),
 	})
 	return nil

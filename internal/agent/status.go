@@ -17,7 +17,7 @@ func (a *agent) Status() api.Self {
 		Version: a.version, PID: os.Getpid(), Started: a.started,
 		Socket: a.listeners.socket.Path(), Domain: a.cfg.Domain, Keys: a.keys.Ring.Fingerprints(),
 		Lamport: protocol.Lamport, Generation: protocol.Generation, Incarnation: protocol.Incarnation,
-		Health: protocol.Health, BytesSent: protocol.BytesSent, BytesReceived: protocol.BytesReceived,
+		Health: protocol.Health, BytesSent: protocol.BytesSent, BytesReceived: protocol.BytesReceived, Values: a.values.View().Counts,
 		Problems: slices.Concat(protocol.Problems, a.news.problems(), a.bridges.Problems(), a.store.Problems(), a.eventLog.Problems()),
 	}
 	self.Groups = []api.GroupLag{}

@@ -49,6 +49,7 @@ func newApp() *cli.App {
 			agentCommand(), demoCommand(), keygenCommand(),
 			membersCommand(), servicesCommand(), eventsCommand(), publishCommand(), consumeCommand(), groupsCommand(), statusCommand(), doctorCommand(),
 			registerCommand(), deregisterCommand(), runCommand(), watchCommand(),
+			kvCommand(),
 			tagsCommand(), drainCommand(),
 			joinCommand(), leaveCommand(), forgetCommand(),
 			keysCommand(), validateCommand(), reloadCommand(),

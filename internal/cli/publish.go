@@ -83,32 +83,33 @@ func describeReceipt(r api.Receipt) string {
 func publishOne(c *cli.Context, agent *client.Client, topic string, opts client.PublishOptions) (_ api.Receipt, err error) {
 	payload := []byte(c.Args().Get(1))
 	if c.IsSet("file") {
-		if payload, err = readPayload(c.String("file")); err != nil {
+		if payload, err = readLimited(c.String("file"), "payload", api.MaxPayload); err != nil {
 			return api.Receipt{}, err
 		}
 	}
 	return agent.Publish(c.Context, topic, payload, opts)
 }
 
-func readPayload(path string) (_ []byte, err error) {
+// readLimited reads a file, or for - standard input, whose content an error calls what.
+func readLimited(path, what string, limit int64) (_ []byte, err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
-			return nil, fmt.Errorf("cannot read the payload: %w", err)
+			return nil, fmt.Errorf("cannot read the %s: %w", what, err)
 		}
 		defer file.Close()
 	}
-	if info, err := file.Stat(); err == nil && info.Size() > api.MaxPayload {
-		return nil, fmt.Errorf("%s is %d bytes, and the limit for a payload is %d", file.Name(), info.Size(), api.MaxPayload)
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, fmt.Errorf("%s is %d bytes, and the limit for a %s is %d", file.Name(), info.Size(), what, limit)
 	}
-	payload, err := io.ReadAll(io.LimitReader(file, api.MaxPayload+1))
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("cannot read the payload: %w", err)
-	case len(payload) > api.MaxPayload:
-		return nil, fmt.Errorf("%s is over the limit for a payload of %d bytes", file.Name(), api.MaxPayload)
+		return nil, fmt.Errorf("cannot read the %s: %w", what, err)
+	case int64(len(data)) > limit:
+		return nil, fmt.Errorf("%s is over the limit for a %s of %d bytes", file.Name(), what, limit)
 	}
-	return payload, nil
+	return data, nil
 }
 
 // publishLines returns the last receipt, with the count of all the events.

@@ -19,7 +19,7 @@ func watchCommand() *cli.Command {
 		Description: "The command reads the feed's items on standard input, one line of JSON each, or with --list the present state.\n\n" +
 			"Example: swimd watch --service web --list -- /usr/local/bin/update-upstream",
 		Flags: append(feedFlags(),
-			switchFlag("list", "give the command the present members and instances, not the changes"),
+			switchFlag("list", "give the command the present members, instances or values, not the changes"),
 			&cli.DurationFlag{Name: "debounce", Value: 200 * time.Millisecond, Usage: "gather changes for this `DURATION` before a run"},
 			&cli.DurationFlag{Name: "timeout", Usage: "end a run that takes longer than this `DURATION`", DefaultText: "none"},
 			socketFlag(),
@@ -37,7 +37,7 @@ func watchCommand() *cli.Command {
 				Debounce: c.Duration("debounce"), Warn: warn,
 				Handler: watch.Command(c.Args().Slice(), c.Duration("timeout"), os.Stdout, os.Stderr),
 			}
-			if len(w.Filter.Services) > 0 && len(w.Filter.Kinds) == 0 && !c.IsSet("topic") {
+			if len(w.Filter.Services) > 0 && len(w.Filter.Kinds) == 0 && !c.IsSet("topic") && !c.IsSet("prefix") {
 				w.Filter.Kinds = []string{"service"} // or every member's change would run the command
 			}
 			if w.List && (c.IsSet("since") || c.IsSet("topic") || slices.Contains(w.Filter.Kinds, "event")) {

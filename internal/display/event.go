@@ -29,8 +29,12 @@ func eventSubject(item api.Item) string {
 	case item.Key != "":
 		words = append(words, "["+item.Key+"]")
 	}
-	if item.Payload != nil {
-		return strings.Join(append(words, *item.Payload), " ")
+	return spaced(append(words, textOrBase64(item.Payload, item.PayloadBase64)))
+}
+
+func textOrBase64(text *string, other []byte) string {
+	if text != nil {
+		return *text
 	}
-	return strings.Join(append(words, "base64:"+base64.StdEncoding.EncodeToString(item.PayloadBase64)), " ")
+	return "base64:" + base64.StdEncoding.EncodeToString(other)
 }

@@ -19,6 +19,9 @@ func subject(item api.Item) string {
 	if item.Type == api.Event || item.Type == api.Gap {
 		return eventSubject(item)
 	}
+	if item.Type == api.ValueSet || item.Type == api.ValueDeleted {
+		return valueSubject(item)
+	}
 	var words []string
 	if m := item.Member; m != nil {
 		words = append(words, m.Name, m.Addr.String())
@@ -47,6 +50,9 @@ func subject(item api.Item) string {
 	}
 	if item.Instances != nil {
 		counts = append(counts, Count(len(item.Instances), "healthy instance"))
+	}
+	if item.Values != nil {
+		counts = append(counts, Count(len(item.Values), "value"))
 	}
 	return spaced(words) + strings.Join(counts, ", ")
 }

@@ -22,6 +22,7 @@ func Self(s api.Self) string {
 		{"Cluster", s.Cluster},
 		{"State", state},
 		{"Members", MemberCounts(s)},
+		{"Values", valueCounts(s.Values)},
 		{"Gossip", s.Addr},
 		{"Keys", spaced(s.Keys)},
 		{"DNS", cmp.Or(s.DNS, "off")},

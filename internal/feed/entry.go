@@ -6,21 +6,47 @@ import (
 	"unsafe"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/kv"
 )
 
 // entry is an item in the ring. Its first reader encodes it for all the others,
 // and from then on it holds only the encoding.
 type entry struct {
-	subjects []subject
-	once     sync.Once
-	change   *change
-	encoded  []byte
-	// size is what it counts against keptBytes, and 0 once it has left the ring. Guarded by Feed.mu.
+	subject subject
+	once    sync.Once
+	change  change
+	encoded []byte
+	// size is what it counts against the ring's bound, and 0 once it has left. Guarded by ring.mu.
 	size int
 }
 
-// change is the part of an api.Item that a change of state uses, in a third of the room.
-type change struct {
+// change is the part of an api.Item that a change of state uses, in a fraction of the room.
+type change interface {
+	item() *api.Item
+	// size is about the memory that it keeps alive, once its source has let go of all that it points to.
+	size() int
+}
+
+type valueChange struct {
+	kv.Change
+	time time.Time
+}
+
+func (c *valueChange) item() *api.Item {
+	item := &api.Item{Type: api.ValueDeleted, Lamport: c.Lamport, Origin: c.Member, Time: c.time, Content: api.Content{Key: c.Key}}
+	if c.Entry != nil {
+		value := c.Entry.Value()
+		item.Type, item.Data, item.Version, item.Conflicts = api.ValueSet, value.Data, value.Version, value.Conflicts
+	}
+	return item
+}
+
+func (c *valueChange) size() int {
+	const versionSize = 256 // with its clock
+	return int(unsafe.Sizeof(*c)) + versionSize + c.Entry.Size()
+}
+
+type catalogChange struct {
 	kind     api.ItemType
 	lamport  uint64
 	origin   string
@@ -29,37 +55,36 @@ type change struct {
 	instance *api.Instance
 }
 
-func (c *change) item() *api.Item {
+func (c *catalogChange) item() *api.Item {
 	return &api.Item{Type: c.kind, Lamport: c.lamport, Origin: c.origin, Time: c.time, Member: c.member, Instance: c.instance}
 }
 
-func newEntry(item *api.Item) *entry {
-	e := &entry{subjects: subjectsOf(item), change: &change{item.Type, item.Lamport, item.Origin, item.Time, item.Member, item.Instance}}
+func newEntry(about subject, c change) *entry {
+	e := &entry{subject: about, change: c}
 	e.size = e.ownSize() + e.change.size()
 	return e
 }
 
-// json returns an entry's encoding. The caller must not hold f.mu.
-func (f *Feed) json(e *entry) []byte {
+// json returns an entry's encoding. The caller must not hold r.mu.
+func (r *ring) json(e *entry) []byte {
 	e.once.Do(func() {
 		e.encoded, e.change = encode(e.change.item()), nil
-		f.mu.Lock()
-		defer f.mu.Unlock()
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		if size := e.ownSize() + cap(e.encoded); e.size > 0 {
-			f.bytes, e.size = f.bytes+size-e.size, size
-			f.trim()
+			r.bytes, e.size = r.bytes+size-e.size, size
+			r.trim()
 		}
 	})
 	return e.encoded
 }
 
-// ownSize includes the entry's place in the ring, and the spare room there.
+// ownSize includes the entry's place in the ring, the spare room there, and the allocator's rounding up.
 func (e *entry) ownSize() int {
-	return int(unsafe.Sizeof(*e)+2*unsafe.Sizeof(e)) + len(e.subjects)*int(unsafe.Sizeof(subject{}))
+	return int((unsafe.Sizeof(*e)+15)&^15+2*unsafe.Sizeof(e)) + textSize(e.subject.name)
 }
 
-// size is about the memory that a change keeps alive, once the catalog has let go of all that it points to.
-func (c *change) size() int {
+func (c *catalogChange) size() int {
 	size := int(unsafe.Sizeof(*c))
 	if m := c.member; m != nil {
 		size += int(unsafe.Sizeof(*m)) + textSize(m.Name, m.DrainReason) + pairsSize(m.Tags)

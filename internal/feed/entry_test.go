@@ -23,7 +23,7 @@ func liveHeap() int {
 // heapHeldByRing empties the ring.
 func heapHeldByRing(f *Feed) int {
 	full := liveHeap()
-	f.ring = nil
+	f.catalogRing.entries = nil
 	return full - liveHeap()
 }
 
@@ -60,14 +60,14 @@ func TestAFullRingTakesNoMoreMemoryThanItsBound(t *testing.T) {
 	} {
 		for _, read := range []bool{false, true} {
 			c, f := newFeed()
-			s := f.Subscribe(everything, f.cursor(f.end()))
+			s := f.Subscribe(everything, f.catalogRing.cursor(f.catalogRing.end()))
 			for i := range tc.items {
 				if tc.change(c, i); read {
 					drain(s)
 				}
 			}
 			if held := heapHeldByRing(f); held > keptBytes || held < keptBytes/4 {
-				t.Errorf("%s, read %t: the ring held %d bytes, counted %d, and may hold %d", name, read, held, f.bytes, keptBytes)
+				t.Errorf("%s, read %t: the ring held %d bytes, counted %d, and may hold %d", name, read, held, f.catalogRing.bytes, keptBytes)
 			}
 			runtime.KeepAlive(c)
 		}

@@ -1,106 +1,68 @@
-// Package feed owns what subscribers pull by cursor: changes to members and
-// services from a bounded ring (Feed), and published events from the log (Events).
+// Package feed owns what subscribers pull by cursor: changes to members, services
+// and shared values from bounded rings (Feed), and published events from the log (Events).
 //
 // It knows nothing of HTTP, keeps no goroutine, and never makes the writer of
-// the catalog or the log wait for a reader.
+// the catalog, the values or the log wait for a reader.
 package feed
 
 import (
-	"crypto/rand"
-	"strconv"
-	"strings"
-	"sync"
+	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog"
+	"github.com/swimd/swimd/internal/kv"
 	"github.com/swimd/swimd/internal/recent"
 )
 
-// The ring forgets its oldest items past either bound. keptBytes counts all the memory that they hold.
+// A ring forgets its oldest items past either bound. The bytes count all the memory that they hold.
 const (
-	keptItems = 8192
-	keptBytes = 4 << 20
+	keptItems      = 8192
+	keptBytes      = 4 << 20
+	keptValueBytes = 16 << 20
 )
 
-// Feed numbers the catalog's items from 0. A position is the number of the
-// next item to read, and a cursor is a position with the feed's epoch.
+// Feed is the feed of state. The values have a ring of their own, so that they
+// neither push out the catalog's items nor show in the cursors of its readers.
 type Feed struct {
-	catalog *catalog.Catalog
-	// epoch tells this run's cursors from those of another run or agent.
-	epoch string
+	catalog     *catalog.Catalog
+	catalogRing *ring
+
+	values    *kv.Store
+	valueRing *ring
+	// view is the values as of the end of their ring, whose lock guards it.
+	view *kv.View
+
 	// snapshots are by selection.
 	snapshots recent.Cache[snapshot]
-
-	mu    sync.Mutex
-	ring  []*entry
-	first uint64 // the number of ring[0]
-	bytes int
-	// waiting holds the subscriptions that have read all they want, under each
-	// subject they want, so that an item touches only those that it wakes.
-	waiting map[subject]map[*Subscription]struct{}
 }
 
 // New returns the feed of a catalog. A catalog has only one.
 func New(c *catalog.Catalog) *Feed {
-	f := &Feed{catalog: c, epoch: rand.Text()[:12], waiting: map[subject]map[*Subscription]struct{}{}}
-	c.Observe(f.append)
+	f := &Feed{catalog: c, catalogRing: newRing(keptBytes)}
+	c.Observe(f.appendItem)
 	return f
 }
 
-func (f *Feed) append(item api.Item) {
-	e := newEntry(&item)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, subject := range e.subjects {
-		for s := range f.waiting[subject] {
-			f.stopWaiting(s)
-			s.position = f.end()
-			s.signal()
-		}
+// WithValues adds the shared values. It must come before any subscription.
+func (f *Feed) WithValues(values *kv.Store) *Feed {
+	f.values, f.valueRing = values, newRing(keptValueBytes)
+	values.Observe(f.appendValues)
+	return f
+}
+
+func (f *Feed) appendItem(item api.Item) {
+	e := newEntry(subjectOf(&item), &catalogChange{item.Type, item.Lamport, item.Origin, item.Time, item.Member, item.Instance})
+	f.catalogRing.mu.Lock()
+	defer f.catalogRing.mu.Unlock()
+	f.catalogRing.append(e)
+}
+
+func (f *Feed) appendValues(changes []kv.Change, view *kv.View) {
+	now := time.Now().UTC()
+	f.valueRing.mu.Lock()
+	defer f.valueRing.mu.Unlock()
+	for _, c := range changes {
+		f.valueRing.append(newEntry(subject{ofValues, c.Key}, &valueChange{c, now}))
 	}
-	f.ring, f.bytes = append(f.ring, e), f.bytes+e.size
-	f.trim()
-}
-
-func (f *Feed) trim() {
-	for len(f.ring) > keptItems || f.bytes > keptBytes {
-		f.bytes -= f.ring[0].size
-		f.ring[0].size = 0
-		f.ring[0], f.ring = nil, f.ring[1:]
-		f.first++
-	}
-}
-
-// end is the position after the newest item.
-func (f *Feed) end() uint64 { return f.first + uint64(len(f.ring)) }
-
-func (f *Feed) startWaiting(s *Subscription) {
-	s.waiting = true
-	for subject := range s.subjects {
-		if f.waiting[subject] == nil {
-			f.waiting[subject] = map[*Subscription]struct{}{}
-		}
-		f.waiting[subject][s] = struct{}{}
-	}
-}
-
-func (f *Feed) stopWaiting(s *Subscription) {
-	s.waiting = false
-	for subject := range s.subjects {
-		delete(f.waiting[subject], s)
-		if len(f.waiting[subject]) == 0 {
-			delete(f.waiting, subject)
-		}
-	}
-}
-
-func (f *Feed) cursor(position uint64) string {
-	return f.epoch + "-" + strconv.FormatUint(position, 36)
-}
-
-// position reads a cursor, and reports whether this feed can have given it out.
-func (f *Feed) position(cursor string) (uint64, bool) {
-	digits, ours := strings.CutPrefix(cursor, f.epoch+"-")
-	position, err := strconv.ParseUint(digits, 36, 64)
-	return position, ours && err == nil && position <= f.end()
+	f.view = view
 }

@@ -100,7 +100,7 @@ func TestACursorThatCannotBeResumedGivesASnapshot(t *testing.T) {
 	churn(c, keptItems+1)
 	_, other := newFeed()
 	for name, cursor := range map[string]string{
-		"expired": expired, "future": f.cursor(f.end() + 1), "foreign": other.cursor(f.end()), "junk": "?", "bare": "6bl",
+		"expired": expired, "future": f.catalogRing.cursor(f.catalogRing.end() + 1), "foreign": other.catalogRing.cursor(f.catalogRing.end()), "junk": "?", "bare": "6bl",
 	} {
 		t.Run(name, func(t *testing.T) { wantTypes(t, drain(f.Subscribe(everything, cursor)), api.Snapshot) })
 	}
@@ -115,13 +115,13 @@ func TestAReaderThatStopsCostsNothingAndThenCatchesUp(t *testing.T) {
 		t.Fatalf("got %d items of a full ring of %d", got, keptItems)
 	}
 	churn(c, keptItems+1)
-	if len(f.ring) != keptItems || slices.ContainsFunc(f.ring, func(e *entry) bool { return e.encoded != nil }) {
-		t.Errorf("the ring holds %d items, or encoded one that nobody read", len(f.ring))
+	if len(f.catalogRing.entries) != keptItems || slices.ContainsFunc(f.catalogRing.entries, func(e *entry) bool { return e.encoded != nil }) {
+		t.Errorf("the ring holds %d items, or encoded one that nobody read", len(f.catalogRing.entries))
 	}
 	wantTypes(t, drain(s), api.Snapshot)
 	s.Close()
-	if len(f.waiting) != 0 {
-		t.Errorf("a closed subscription is still held: %v", f.waiting)
+	if len(f.catalogRing.waiting) != 0 {
+		t.Errorf("a closed subscription is still held: %v", f.catalogRing.waiting)
 	}
 }
 

@@ -26,7 +26,7 @@ func FuzzCursor(f *testing.F) {
 	shelf.add("b", 1, 0, 0)
 	_, end := shelf.log.Bounds()
 	history := shelf.log.HistoryAt(end)
-	expand := strings.NewReplacer("S", state.epoch, "E", fmt.Sprintf("%08x%08x", history.Log, history.Run))
+	expand := strings.NewReplacer("S", state.catalogRing.epoch, "E", fmt.Sprintf("%08x%08x", history.Log, history.Run))
 	safe := regexp.MustCompile(`^[\w.-]+$`)
 
 	f.Fuzz(func(t *testing.T, cursor, topic string) {

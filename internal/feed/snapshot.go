@@ -2,25 +2,55 @@ package feed
 
 import (
 	"fmt"
+	"time"
 
-	"github.com/swimd/swimd/internal/catalog"
+	"github.com/swimd/swimd/httpapi/api"
 )
 
-// snapshot is an encoded snapshot, and the position that follows it.
+// snapshot is an encoded snapshot, and the position in each ring that follows it.
 type snapshot struct {
-	json     []byte
-	position uint64
+	json      []byte
+	positions map[*ring]uint64
 }
 
-// snapshot holds every change made before the call. Subscribers share it, since
-// a large cluster's is megabytes long, and after a restart they all ask at once.
-func (f *Feed) snapshot(sel catalog.Selection) snapshot {
-	f.mu.Lock()
-	asked := f.end()
-	f.mu.Unlock()
-	key := fmt.Sprintf("%t %t %q", sel.Members, sel.Instances, sel.Services)
-	return f.snapshots.Get(key, func(s snapshot) bool { return s.position >= asked }, func() snapshot {
-		item, position := f.catalog.Snapshot(sel)
-		return snapshot{encode(&item), position}
-	})
+// shareSnapshot returns one with every change made before the call. Subscribers share it,
+// since a large cluster's is megabytes long, and after a restart they all ask at once.
+func (s *Subscription) shareSnapshot() snapshot {
+	asked := map[*ring]uint64{}
+	for _, p := range s.places {
+		asked[p.ring] = p.ring.endNow()
+	}
+	fresh := func(shared snapshot) bool {
+		for r, position := range asked {
+			if shared.positions[r] < position {
+				return false
+			}
+		}
+		return true
+	}
+	key := fmt.Sprintf("%t %t %q %q", s.selection.Members, s.selection.Instances, s.selection.Services, s.prefixes)
+	return s.feed.snapshots.Get(key, fresh, s.takeSnapshot)
+}
+
+func (s *Subscription) takeSnapshot() snapshot {
+	f, positions := s.feed, map[*ring]uint64{}
+	item := api.Item{Type: api.Snapshot, Time: time.Now().UTC()}
+	if s.readsCatalog() {
+		item, positions[f.catalogRing] = f.catalog.Snapshot(s.selection)
+	}
+	if s.prefixes != nil {
+		f.valueRing.mu.Lock()
+		view := f.view
+		positions[f.valueRing] = f.valueRing.end()
+		f.valueRing.mu.Unlock()
+
+		if view.Latest.Lamport >= item.Lamport {
+			item.Lamport, item.Origin = view.Latest.Lamport, view.Latest.Member
+		}
+		item.Values = []api.Value{}
+		for entry := range view.List(s.prefixes) {
+			item.Values = append(item.Values, entry.Value())
+		}
+	}
+	return snapshot{encode(&item), positions}
 }

@@ -9,6 +9,8 @@ import (
 // Filter says what a stream carries.
 type Filter struct {
 	State catalog.Selection
+	// Prefixes asks for the shared values under any of them. The empty prefix stands for all.
+	Prefixes []string
 	// Events asks for published events: those that match any of Topics, or all if there are none.
 	Events bool
 	Topics []string
@@ -31,9 +33,9 @@ func Open(state *Feed, events *Events, filter Filter, cursor string) *Stream {
 	if !both || eventCursor == "" {
 		eventCursor = cursor // each side knows what to do with a cursor that is not its own
 	}
-	if filter.State.Members || filter.State.Instances {
-		if s.state = state.Subscribe(filter.State, stateCursor); s.state.placed {
-			s.stateCursor = state.cursor(s.state.position)
+	if filter.State.Members || filter.State.Instances || len(filter.Prefixes) > 0 {
+		if s.state = state.Subscribe(filter.State, stateCursor, filter.Prefixes...); s.state.placed {
+			s.stateCursor = s.state.cursor()
 		}
 	}
 	if filter.Events {
@@ -74,7 +76,7 @@ func (s *Stream) EventsReady() <-chan struct{} {
 	return s.events.Ready()
 }
 
-// NextState returns the next frames about members and services.
+// NextState returns the next frames about members, services and values.
 func (s *Stream) NextState() []Frame {
 	frames := s.state.Next()
 	for i := range frames {

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/swimd/swimd/internal/catalog"
+	"github.com/swimd/swimd/internal/kv"
 )
 
-// batchItems bounds what one call of Next returns, and so what a reader that
-// has stopped can hold on to.
-const batchItems = 256
+// ringsApart stands between the cursors of the rings in that of a subscription.
+const ringsApart = "_"
 
 // Frame is one item as it is sent.
 type Frame struct {
@@ -33,21 +33,18 @@ type Frame struct {
 type Subscription struct {
 	feed      *Feed
 	selection catalog.Selection
-	subjects  map[subject]bool
-	ready     chan struct{}
-	// placed is false until a snapshot or a cursor has given it a position.
+	prefixes  kv.Prefixes
+	// places has one for each ring that it reads.
+	places []*place
+	ready  chan struct{}
+	// placed is false until a snapshot or a cursor has given it a position in each.
 	placed bool
-
-	// Guarded by feed.mu. While it waits, position is stale: the item that ends
-	// the wait sets it, so unrelated items never leave it behind the ring.
-	position uint64
-	waiting  bool
 }
 
-// Subscribe returns a subscription that resumes after cursor. If the cursor is
-// empty, expired or not this feed's, it starts with a snapshot instead, once
-// the catalog is synced. Service names may be in any case. The caller must Close it.
-func (f *Feed) Subscribe(sel catalog.Selection, cursor string) *Subscription {
+// Subscribe returns a subscription to part of the catalog, and to the values under any prefixes
+// given. It resumes after cursor. If the cursor is empty, expired or not this feed's, it starts with a
+// snapshot instead, once that state is synced. Service names may be in any case. The caller must Close it.
+func (f *Feed) Subscribe(sel catalog.Selection, cursor string, prefixes ...string) *Subscription {
 	names := make([]string, len(sel.Services))
 	for i, name := range sel.Services {
 		names[i] = strings.ToLower(name)
@@ -55,106 +52,103 @@ func (f *Feed) Subscribe(sel catalog.Selection, cursor string) *Subscription {
 	slices.Sort(names)
 	sel.Services = slices.Compact(names)
 
-	s := &Subscription{feed: f, selection: sel, subjects: selectedSubjects(sel), ready: make(chan struct{}, 1)}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	s.position, s.placed = f.position(cursor)
-	s.signal()
+	s := &Subscription{feed: f, selection: sel, ready: make(chan struct{}, 1), placed: true}
+	if s.readsCatalog() {
+		s.enter(f.catalogRing, catalogSubjects(sel), cursor)
+	}
+	if len(prefixes) > 0 {
+		s.prefixes = kv.Under(prefixes...)
+		s.enter(f.valueRing, valueSubjects(s.prefixes), cursor)
+	}
+	s.ready <- struct{}{}
 	return s
+}
+
+func (s *Subscription) readsCatalog() bool { return s.selection.Members || s.selection.Instances }
+
+func (s *Subscription) enter(r *ring, subjects map[subject]bool, cursor string) {
+	p, known := &place{ring: r, subjects: subjects, ready: s.ready}, false
+	for part := range strings.SplitSeq(cursor, ringsApart) {
+		if position, ours := r.position(part); ours {
+			p.position, p.told, known = position, position, true
+		}
+	}
+	s.places, s.placed = append(s.places, p), s.placed && known
+}
+
+// cursor resumes after all that Next has returned.
+func (s *Subscription) cursor() (cursor string) {
+	for i, p := range s.places {
+		if i > 0 {
+			cursor += ringsApart
+		}
+		cursor += p.ring.cursor(p.told)
+	}
+	return cursor
 }
 
 // Ready returns a channel that yields when Next may have something. Call it
 // anew for each wait.
 func (s *Subscription) Ready() <-chan struct{} {
-	if !s.placed {
-		return s.feed.catalog.Synced()
+	if s.placed {
+		return s.ready
+	} else if awaited := s.awaitedSync(); awaited != nil {
+		return awaited
 	}
-	return s.ready
+	return alwaysReady
+}
+
+// awaitedSync returns the channel of a first sync that a snapshot must wait for, or nil.
+func (s *Subscription) awaitedSync() <-chan struct{} {
+	switch f := s.feed; {
+	case s.readsCatalog() && !f.catalog.IsSynced():
+		return f.catalog.Synced()
+	case s.prefixes != nil && !f.values.IsReady():
+		return f.values.Ready()
+	}
+	return nil
 }
 
 // Next returns the next frames, if any, without blocking. A reader that has
-// fallen behind the ring gets a new snapshot.
-func (s *Subscription) Next() []Frame {
+// fallen behind a ring gets a new snapshot.
+func (s *Subscription) Next() (frames []Frame) {
+	select {
+	case <-s.ready: // each place signals again if it has more
+	default:
+	}
 	if !s.placed {
 		return s.snapshot()
 	}
-	batch, kept := s.take()
-	if !kept {
-		return s.snapshot()
-	}
-	frames := make([]Frame, len(batch))
-	for i, t := range batch {
-		frames[i] = Frame{s.feed.cursor(t.after), s.feed.json(t.entry)}
+	for _, p := range s.places {
+		batch, position, kept := p.take()
+		if !kept {
+			return append(frames, s.snapshot()...)
+		}
+		frames = slices.Grow(frames, len(batch))
+		for _, t := range batch {
+			p.told = t.after
+			frames = append(frames, Frame{s.cursor(), p.ring.json(t.entry)})
+		}
+		p.told = position
 	}
 	return frames
 }
 
 // Close ends the subscription.
 func (s *Subscription) Close() {
-	s.feed.mu.Lock()
-	defer s.feed.mu.Unlock()
-	s.feed.stopWaiting(s)
-}
-
-// taken is an entry and the position after it.
-type taken struct {
-	entry *entry
-	after uint64
-}
-
-// take advances past the next wanted entries, if the ring has kept them.
-func (s *Subscription) take() (batch []taken, kept bool) {
-	f := s.feed
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if s.waiting {
-		return nil, true
+	for _, p := range s.places {
+		p.leave()
 	}
-	if s.position < f.first {
-		return nil, false
-	}
-	for _, e := range f.ring[s.position-f.first:] {
-		if len(batch) == batchItems {
-			break
-		}
-		s.position++
-		if slices.ContainsFunc(e.subjects, func(subject subject) bool { return s.subjects[subject] }) {
-			batch = append(batch, taken{e, s.position})
-		}
-	}
-	s.rearm()
-	return batch, true
 }
 
 func (s *Subscription) snapshot() []Frame {
-	f := s.feed
-	if !f.catalog.IsSynced() {
+	if s.awaitedSync() != nil {
 		return nil
 	}
-	shared := f.snapshot(s.selection)
-	f.mu.Lock()
-	s.position, s.placed = shared.position, true
-	s.rearm()
-	f.mu.Unlock()
-	return []Frame{{f.cursor(shared.position), shared.json}}
-}
-
-// rearm makes Ready yield now if there is more to read, and else at the next wanted item.
-func (s *Subscription) rearm() {
-	if s.position < s.feed.end() {
-		s.signal()
-		return
+	shared := s.shareSnapshot()
+	for _, p := range s.places {
+		p.moveTo(shared.positions[p.ring])
 	}
-	select {
-	case <-s.ready:
-	default:
-	}
-	s.feed.startWaiting(s)
-}
-
-func (s *Subscription) signal() {
-	select {
-	case s.ready <- struct{}{}:
-	default:
-	}
+	s.placed = true
+	return []Frame{{s.cursor(), shared.json}}
 }

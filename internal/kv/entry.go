@@ -61,7 +61,10 @@ func (e *Entry) Tag() string {
 // Value describes the winner.
 func (e *Entry) Value() api.Value {
 	winner := &e.versions[0]
-	return api.Value{Key: e.key, Data: api.NewData(winner.Value), Version: e.Tag(), Origin: winner.Member, Time: winner.time(), Conflicts: e.Conflicts()}
+	return api.Value{
+		Winner: api.Winner{Key: e.key, Data: api.NewData(winner.Value), Version: e.Tag(), Conflicts: e.Conflicts()},
+		Origin: winner.Member, Time: winner.time(),
+	}
 }
 
 // Versions describes the winner, and then each loser.

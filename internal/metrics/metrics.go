@@ -54,6 +54,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	for _, g := range r.Groups {
 		out.group(g)
 	}
+	out.values(r.Self.Values)
 }
 
 func (out output) agent(r Reading) {
@@ -112,6 +113,12 @@ func (out output) group(g groups.Account) {
 	out.counter("group_retried_total", "Attempts on this agent that failed, and are to be repeated.", g.Retried, label...)
 	out.counter("group_dead_lettered_total", "Events that this agent gave up after the last attempt.", g.DeadLettered, label...)
 	out.counter("group_gaps_total", "Gaps given to this agent's consumers.", g.Gaps, label...)
+}
+
+func (out output) values(counts api.ValueCounts) {
+	out.gauge("kv_keys", "Keys of shared values.", counts.Keys)
+	out.gauge("kv_bytes", "What the shared values count towards their limit.", counts.Bytes)
+	out.gauge("kv_conflicts", "Keys that have concurrent versions.", counts.Conflicts)
 }
 
 // output takes samples, each with no label or with one label's name and value.

@@ -107,7 +107,7 @@ func checksum(key, data []byte) uint32 {
 }
 
 func (s *Store) openState() (err error) {
-	const loss = "registrations, tags and drain made through the API are lost, and so are the remembered peers"
+	const loss = "registrations, tags and drain made through the API are lost, and so are the remembered peers and any shared values that no peer has"
 	path := s.path(stateFile)
 	switch info, statErr := os.Stat(path); {
 	case errors.Is(statErr, fs.ErrNotExist):

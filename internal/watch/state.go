@@ -16,7 +16,7 @@ import (
 type state struct {
 	mu sync.Mutex
 	// Each is in a snapshot's order, and is nil if it was not asked for.
-	members, instances rows
+	members, instances, values rows
 }
 
 type rows []*row
@@ -26,19 +26,22 @@ type row struct {
 	json []byte
 }
 
-// rowKey has only member set for a member.
+// rowKey has only member set for a member, and only id for a shared value.
 type rowKey struct{ service, member, id string }
 
 func memberRow(m *api.Member) *row { return newRow(rowKey{member: m.Name}, m) }
 
 func instanceRow(in *api.Instance) *row { return newRow(rowKey{in.Service, in.Member, in.ID}, in) }
 
-func newRow[T api.Member | api.Instance](key rowKey, value *T) *row {
+// valueRow leaves out the winner's origin and time, which items do not carry.
+func valueRow(v api.Value) *row { return newRow(rowKey{id: v.Key}, &v.Winner) }
+
+func newRow[T api.Member | api.Instance | api.Winner](key rowKey, value *T) *row {
 	data, _ := json.Marshal(value) // it has just been read from JSON
 	return &row{key, data}
 }
 
-func rowsOf[T any](list []*T, toRow func(*T) *row) rows {
+func rowsOf[T any](list []T, toRow func(T) *row) rows {
 	if list == nil {
 		return nil
 	}
@@ -54,7 +57,10 @@ func (s *state) apply(item api.Item) {
 	defer s.mu.Unlock()
 	switch {
 	case item.Type == api.Snapshot:
-		s.members, s.instances = rowsOf(item.Members, memberRow), rowsOf(item.Instances, instanceRow)
+		s.members, s.instances, s.values = rowsOf(item.Members, memberRow), rowsOf(item.Instances, instanceRow), rowsOf(item.Values, valueRow)
+	case item.Type == api.ValueSet || item.Type == api.ValueDeleted:
+		winner := api.Winner{Key: item.Key, Data: item.Data, Version: item.Version, Conflicts: item.Conflicts}
+		s.values.set(valueRow(api.Value{Winner: winner}), item.Type == api.ValueSet)
 	case item.Instance != nil:
 		s.instances.set(instanceRow(item.Instance), item.Instance.Healthy)
 	case item.Member != nil:
@@ -99,5 +105,6 @@ func (s *state) list() []byte {
 	}
 	addField("members", s.members)
 	addField("instances", s.instances)
+	addField("values", s.values)
 	return bytes.Join(append(pieces, []byte("}\n")), nil)
 }

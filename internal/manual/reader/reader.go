@@ -27,7 +27,7 @@ var (
 	// the packages, of systemd and of the bridge do the same in their own settings.
 	notTyped   = regexp.MustCompile(`^(go|sudo|packaging/\S+|apt|install|tar|cp|echo|systemctl|systemd-sysusers|journalctl|getent|serf|swimd COMMAND)( |$)`)
 	needsTools = regexp.MustCompile(`^(curl|dig) |nginx-upstream`)
-	endless    = regexp.MustCompile(`^swimd (agent|events|watch)\b|^curl.* -N `)
+	endless    = regexp.MustCompile(`^swimd (agent|events|watch|kv watch)\b|^curl.* -N `)
 	complaint  = regexp.MustCompile(`(?m)^(swimd|curl): `)
 )
 
@@ -80,6 +80,9 @@ func newDesk(t *testing.T) desk {
 	port := web.Listener.Addr().(*net.TCPAddr).Port
 	a := agenttest.Cluster(t, "web-1", "echo")[0]
 	a.Register("web", api.Registration{Port: port})
+	if _, err := a.Client.PutValue(t.Context(), "config:theme", []byte("dark"), client.Condition{}); err != nil {
+		t.Fatal(err)
+	}
 	_, dnsPort, _ := net.SplitHostPort(a.DNS)
 	return desk{a, home, strings.NewReplacer(
 		"127.0.0.1:7951", a.HTTP, "-p 7953", "-p "+dnsPort, "/run/swimd/api.sock", a.Socket(), "8080", strconv.Itoa(port),
