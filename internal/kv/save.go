@@ -28,6 +28,8 @@ func (s *Store) load(disk *store.Store) error {
 		return err
 	}
 	s.state.seen = seen[s.tables.cluster]
+	s.state.seenCount = s.state.seen.Len()
+	s.state.savedCount = s.state.seenCount
 	err = s.tables.values.Each(disk, func(key string, versions []version) {
 		shareNames(versions)
 		s.state.replace(key, nil, newEntry(key, versions))
@@ -53,7 +55,7 @@ func latest(versions []version) (stamp Stamp) {
 	return stamp
 }
 
-func (s *state) hasUnsaved() bool { return s.seenUnsaved || len(s.unsaved) > 0 }
+func (s *state) hasUnsaved() bool { return s.seenCount != s.savedCount || len(s.unsaved) > 0 }
 
 // Changes returns the edits that save the keys that have changed, and seen as of the same moment.
 func (s *Store) Changes() []store.Edit {
@@ -63,7 +65,7 @@ func (s *Store) Changes() []store.Edit {
 		return nil
 	}
 	view, keys, seen := s.View(), s.state.unsaved, s.state.seen.Clone()
-	s.state.unsaved, s.state.seenUnsaved = map[string]struct{}{}, false
+	s.state.unsaved, s.state.savedCount = map[string]struct{}{}, s.state.seenCount
 	s.mu.Unlock()
 
 	edits := append(make([]store.Edit, 0, 1+len(keys)), seenIDs.Put(s.tables.cluster, seen))

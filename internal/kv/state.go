@@ -16,10 +16,10 @@ type state struct {
 	self string
 	seen idset.Set
 
-	// changes have not been published, and unsaved keys are in no checkpoint.
-	changes     []Change
-	unsaved     map[string]struct{}
-	seenUnsaved bool
+	// changes have not been published. No checkpoint has the unsaved keys, or more than savedCount ids.
+	changes    []Change
+	unsaved    map[string]struct{}
+	savedCount uint64
 }
 
 func newState(self string) state {
@@ -52,7 +52,7 @@ func (s *state) see(id idset.ID) bool {
 		return false
 	}
 	s.seen.Add(idset.One(id))
-	s.seenUnsaved = true
+	s.seenCount++
 	return true
 }
 
@@ -87,6 +87,6 @@ func (s *state) count(e *Entry, sign int) {
 // freeze returns a view that later joins leave alone, and the changes since the last one.
 func (s *state) freeze() (*View, []Change) {
 	view, changes := s.View, s.changes
-	view.tree, view.anySeen, s.changes = s.tree.Clone(), !s.seen.IsZero(), nil
+	view.tree, s.changes = s.tree.Clone(), nil
 	return &view, changes
 }

@@ -35,13 +35,14 @@ const cursorIDSize = 16
 
 var errMalformed = errors.New("a sync of the values is malformed")
 
-// Digest is the same wherever the same versions are live.
+// Digest covers the dead ids by their count. Without that, a member that missed both
+// a put and its delete would look up to date, and would take the put from a stale peer.
 func (s *Store) Digest() uint32 {
 	view := s.View()
-	if !view.anySeen {
+	if view.seenCount == 0 {
 		return 0
 	}
-	return max(uint32(view.sum), 1)
+	return max(uint32(view.sum^hashID(idset.ID{Seq: view.seenCount})), 1)
 }
 
 // Summary returns the version vector of the whole store.
@@ -66,7 +67,6 @@ func (s *Store) Page(theirSummary, cursor []byte, room int) (body, next []byte, 
 	view := s.View()
 	if len(cursor) == 0 {
 		var seen idset.Set
-		// With the same live versions a peer may still not know of dead ones, and would take those from a stale member.
 		if view, seen = s.snapshot(); view.sum == theirs.Sum && seen.Without(theirs.Seen).IsZero() {
 			return nil, nil, nil
 		}
@@ -158,7 +158,7 @@ func (s *state) merge(p page) {
 	news := idset.Of(offered)
 	news.Union(p.Dead.Without(s.seen))
 	s.seen.Union(news)
-	s.seenUnsaved = s.seenUnsaved || !news.IsZero()
+	s.seenCount += news.Len()
 
 	for _, o := range p.Keys {
 		if len(o.Versions) > 0 {

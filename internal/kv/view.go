@@ -17,9 +17,8 @@ type View struct {
 	Latest Stamp
 
 	tree *btree.BTreeG[slot]
-	// sum is the XOR of the hashes of the live ids.
-	sum     uint64
-	anySeen bool
+	// sum is the XOR of the hashes of the live ids, and seenCount counts the dead ones too.
+	sum, seenCount uint64
 }
 
 // Stamp says which member made a change, and at what logical time.
