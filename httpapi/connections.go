@@ -52,7 +52,7 @@ type pool struct {
 }
 
 func (cs *connections) pool(c net.Conn) *pool {
-	if _, unix := c.(*net.UnixConn); unix {
+	if _, unix := asUnix(c); unix {
 		return &cs.unix
 	}
 	return &cs.tcp
@@ -93,7 +93,10 @@ func (cs *connections) setWaiting(c net.Conn, waiting bool) {
 }
 
 func (cs *connections) track(c net.Conn, state http.ConnState) {
-	if state == http.StateClosed {
+	switch state {
+	case http.StateIdle:
+		meterOf(c).setAnswering(false)
+	case http.StateClosed:
 		cs.mu.Lock()
 		defer cs.mu.Unlock()
 		cs.pool(c).remove(c)
@@ -108,7 +111,7 @@ func (p *pool) remove(c net.Conn) {
 }
 
 func identify(c net.Conn) caller {
-	if socket, ok := c.(*net.UnixConn); ok {
+	if socket, ok := asUnix(c); ok {
 		if uid, ok := peerUID(socket); ok && (uid == 0 || uid == os.Geteuid()) {
 			return caller{unix: true, level: owner}
 		}
@@ -116,6 +119,14 @@ func identify(c net.Conn) caller {
 	}
 	remote, _ := c.RemoteAddr().(*net.TCPAddr)
 	return caller{addr: remote.AddrPort().Addr().Unmap().WithZone("")}
+}
+
+func asUnix(c net.Conn) (*net.UnixConn, bool) {
+	if meter, ok := c.(*meteredConn); ok {
+		c = meter.Conn
+	}
+	socket, ok := c.(*net.UnixConn)
+	return socket, ok
 }
 
 // peerUID asks the kernel which user is at the other end.

@@ -70,7 +70,10 @@ var frameBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 // largeFrame is the size from which a frame, which all its readers share, is not copied for each.
 const largeFrame = 32 << 10
 
-// send puts the frames in as few writes as it can.
+// fullBuffer is how much is gathered before it is written, and so bounds the copy that a stalled reader holds.
+const fullBuffer = 64 << 10
+
+// send puts the frames in few writes.
 func (f framing) send(out stream, frames []feed.Frame) bool {
 	if len(frames) == 0 {
 		return true
@@ -79,6 +82,12 @@ func (f framing) send(out stream, frames []feed.Frame) bool {
 	defer frameBuffers.Put(buf)
 	buf.Reset()
 	for _, frame := range frames {
+		if buf.Len() >= fullBuffer {
+			if !out.send(buf.Bytes()) {
+				return false
+			}
+			buf.Reset()
+		}
 		if json := f.start(buf, frame); len(json) < largeFrame {
 			buf.Write(json)
 		} else if out.send(buf.Bytes(), json) {

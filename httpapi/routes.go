@@ -98,6 +98,7 @@ func (s *Server) handler() http.Handler {
 // serve answers a request with one of the routes that share its path.
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, routes []route) error {
 	from, access := callerOf(r), s.access.Load()
+	meterOf(from.conn).setAnswering(true)
 	if from.surplus {
 		return problem(http.StatusTooManyRequests, "the agent has its limit of %d connections open: close some, or try again", s.conns.limit)
 	}
@@ -121,7 +122,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, routes []route) e
 	if err != nil {
 		return err
 	}
-	return rt.handle(countedWriter{w, &s.unread, from.conn}, r, q)
+	return rt.handle(countedWriter{w, s.unread, from.conn}, r, q)
 }
 
 // publicPath spells a path without the mux's own notation.

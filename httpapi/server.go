@@ -66,8 +66,9 @@ type Server struct {
 	access atomic.Pointer[Access]
 	http   *http.Server
 	conns  connections
-	unread unread
-	bodies bodyCache
+	// unread is the large answers under way, and unfinished the large headers.
+	unread, unfinished *stalls
+	bodies             bodyCache
 	// uploads counts the bytes of the large bodies under way.
 	uploads atomic.Int64
 	// stopping ends with Shutdown, and every request's context with it.
@@ -77,7 +78,7 @@ type Server struct {
 
 // New returns a server that listens nowhere yet.
 func New(cfg Config) *Server {
-	s := &Server{cfg: cfg, conns: connections{limit: connectionLimit()}, unread: unread{limit: maxUnread, sharers: map[piece]int{}}}
+	s := &Server{cfg: cfg, conns: connections{limit: connectionLimit()}, unread: newStalls(maxUnread, sparedAnswers), unfinished: newStalls(maxUnfinished, 1)}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.SetAccess(cfg.Access)
 	s.http = &http.Server{
@@ -101,7 +102,9 @@ func (s *Server) SetAccess(access Access) { s.access.Store(&access) }
 
 // Serve answers on a Unix or TCP listener until Shutdown, and then returns nil.
 func (s *Server) Serve(l net.Listener) error {
-	if s.cfg.TLS != nil && !isUnix(l.Addr()) {
+	secured := s.cfg.TLS != nil && !isUnix(l.Addr())
+	l = meteredListener{l, s.unfinished, secured}
+	if secured {
 		l = tls.NewListener(l, s.cfg.TLS)
 	}
 	if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {

@@ -3,9 +3,14 @@
 package limits
 
 import (
+	"bufio"
+	"context"
+	"errors"
 	"fmt"
 	"net"
+	nethttp "net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -43,6 +48,14 @@ func request(line string, headers ...string) string {
 	return line + " HTTP/1.1\r\n" + strings.Join(append(headers, "Host: localhost"), "\r\n") + "\r\n\r\n"
 }
 
+func shortHeaders(count int) string {
+	var lines strings.Builder
+	for i := range count {
+		fmt.Fprintf(&lines, "%x:b\r\n", i)
+	}
+	return lines.String()
+}
+
 func TestThousandsOfIdleOrSlowConnectionsLockNobodyOut(t *testing.T) {
 	const count = 5000 // above the limit of every listener
 	gossip, dns := func(p *pair) string { return p.Addr }, func(p *pair) string { return p.DNS }
@@ -56,11 +69,14 @@ func TestThousandsOfIdleOrSlowConnectionsLockNobodyOut(t *testing.T) {
 		{"silent on gossip", gossip, "", 48 * mib},
 		{"half a handshake", gossip, "\x16\x03\x01\x3f\xff\x01\x00\xff\xff" + text(16000), 64 * mib},
 		{"half a query", dns, "\x04\x00\x00", 32 * mib},
-		{"silent on HTTP", http, "", 128 * mib},
-		{"half the headers", http, "GET /healthz HTTP/1.1\r\nCookie: " + text(16<<10), 320 * mib},
-		{"idle on HTTP", http, request("GET /healthz"), 192 * mib},
-		{"no body on HTTP", http, request("GET /healthz", "Content-Length: 9"), 192 * mib},
-		{"idle on the socket", socket, request("GET /v1/self"), 192 * mib},
+		{"silent on HTTP", http, "", 96 * mib},
+		{"half the headers", http, "GET /healthz HTTP/1.1\r\nCookie: " + text(16<<10), 112 * mib},
+		{"thousands of short headers", http, "GET /healthz HTTP/1.1\r\n" + shortHeaders(2000), 64 * mib},
+		{"hundreds of short headers", http, "GET /healthz HTTP/1.1\r\n" + shortHeaders(250), 112 * mib},
+		{"half of small headers", http, "GET /healthz HTTP/1.1\r\nCookie: " + text(3<<10), 144 * mib},
+		{"idle on HTTP", http, request("GET /healthz"), 144 * mib},
+		{"no body on HTTP", http, request("GET /healthz", "Content-Length: 9"), 144 * mib},
+		{"idle on the socket", socket, request("GET /v1/self"), 144 * mib},
 		{"half a registration", socket, request("PUT /v1/self/services/web", "Content-Length: 262144") + text(64<<10), 256 * mib},
 		{"half a publish", socket, request("POST /v1/events/t", "Content-Length: 262144") + "x", 256 * mib},
 	} {
@@ -87,11 +103,11 @@ func TestReadersThatNeverReadTakeBoundedMemory(t *testing.T) {
 		name, path string // with # for the reader's number
 		memory     int64
 	}{
-		{"one snapshot", "/v1/events", 96 * mib},
-		{"unlike snapshots", "/v1/events?service=web,other-#", 320 * mib},
-		{"unlike lists", "/v1/prometheus?service=web,other-#", 320 * mib},
-		{"new events", "/v1/events?topic=large", 96 * mib},
-		{"an old batch", "/v1/events?topic=many&since=oldest", 320 * mib},
+		{"one snapshot", "/v1/events", 64 * mib},
+		{"unlike snapshots", "/v1/events?service=web,other-#", 112 * mib},
+		{"unlike lists", "/v1/prometheus?service=web,other-#", 112 * mib},
+		{"new events", "/v1/events?topic=large", 64 * mib},
+		{"an old batch", "/v1/events?topic=many&since=oldest", 192 * mib},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			p := newPair(t, tc.memory)
@@ -110,4 +126,61 @@ func TestReadersThatNeverReadTakeBoundedMemory(t *testing.T) {
 			p.stillWorks()
 		})
 	}
+}
+
+func TestOverAThousandSubscribersGetLargeAnswersWithoutBeingDisconnected(t *testing.T) {
+	const subscribers, published = 1200, 3
+	p := newPair(t, 320*mib)
+	p.Configure(services(50, 4000))
+	_, err := p.Client.Reload(t.Context())
+	p.must(err)
+	ctx, cancel := context.WithTimeout(t.Context(), 4*agenttest.Patience)
+	defer cancel()
+	var begun, ended sync.WaitGroup
+	for range subscribers {
+		conn := p.crowd(1, p.Socket(), request("GET /v1/events?kind=service,event", "Accept: "+api.NDJSON, "Cookie: "+text(5<<10)))
+		p.must(conn.SetDeadline(time.Time{}))
+		context.AfterFunc(ctx, func() { conn.Close() })
+		begun.Add(1)
+		ended.Go(func() {
+			begin := sync.OnceFunc(begun.Done)
+			defer begin()
+			if err := readLargeLines(conn, 1+published, begin); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+				t.Errorf("a subscriber was cut off: %v", err)
+				cancel()
+			}
+		})
+	}
+	defer ended.Wait()
+	begun.Wait()
+	for range published {
+		_, err = p.Client.Publish(ctx, "large", make([]byte, api.MaxPayload), client.PublishOptions{})
+		p.must(err)
+	}
+}
+
+// readLargeLines reads a stream until it has had this many lines of over 128 KiB, and calls each after every one.
+func readLargeLines(conn net.Conn, count int, each func()) error {
+	response, err := nethttp.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	defer conn.Close() // first, or closing the body would read the endless rest
+	lines := bufio.NewReader(response.Body)
+	for size := 0; count > 0; {
+		part, more, err := lines.ReadLine()
+		if err != nil {
+			return err
+		}
+		if size += len(part); more {
+			continue
+		}
+		if size > 128<<10 {
+			count--
+			each()
+		}
+		size = 0
+	}
+	return nil
 }
