@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
@@ -32,8 +33,11 @@ func (c *cluster) residents() []*member { return c.members[:residentCount] }
 // steady are the residents that run from start to end, so that a leak has time to show.
 func (c *cluster) steady() []*member { return c.members[:steadyCount] }
 
+// profiled lives like the steady ones. It is not judged with them, since profiling takes memory of its own.
+func (c *cluster) profiled() *member { return c.members[steadyCount] }
+
 // mortal are the other residents.
-func (c *cluster) mortal() []*member { return c.members[steadyCount:residentCount] }
+func (c *cluster) mortal() []*member { return c.members[steadyCount+1 : residentCount] }
 
 // visitors are replaced by members with new names and empty folders.
 func (c *cluster) visitors() []*member { return c.members[residentCount:] }
@@ -52,6 +56,7 @@ type member struct {
 	reader    reader
 	mirror    mirror
 	samples   []sample
+	profiles  []string // paths
 }
 
 // keyFile is not the testbed's own, which each start would put back.
@@ -91,6 +96,9 @@ func (s *soak) form() {
 		m := &member{index: i, host: host, written: newState()}
 		m.spec = testbed.AgentSpec{Command: []string{agenttest.Binary(s.t)}, Name: fmt.Sprint("m", i), Dir: filepath.Join(dir, fmt.Sprint("m", i))}
 		m.spec.Flags = []string{"--key-file", m.keyFile(), "--event-retention", "5m", "--event-retention-size", fmt.Sprint(retentionBytes>>20, "MiB")}
+		if i == steadyCount {
+			m.spec.Command = slices.Concat(finelyProfiled, m.spec.Command)
+		}
 		if i > 0 {
 			m.spec.Seed = s.network.Hosts[s.rand.IntN(min(i, steadyCount))]
 		}

@@ -41,32 +41,40 @@ var resources = []resource{
 	{"goroutines besides streams", 4, func(s sample) float64 { return s.goroutines - s.streams }},
 	{"descriptors besides streams", 4, func(s sample) float64 { return s.descriptors - s.streams }},
 	{"streams beyond two a peer", 4, func(s sample) float64 { return s.surplusStreams }},
-	{"KiB of live heap besides streams", 768, func(s sample) float64 { return (s.heap - s.streams*streamHeap) / 1024 }},
+	{"KiB of live heap besides streams", 512, func(s sample) float64 { return (s.heap - s.streams*streamHeap) / 1024 }},
 	// Go is slow to return memory, so here the slack has to cover the streams.
-	{"KiB of anonymous memory", 4096, func(s sample) float64 { return float64(s.anonymous) / 1024 }},
+	{"KiB of anonymous memory", 2048, func(s sample) float64 { return float64(s.anonymous) / 1024 }},
 	{"KiB of disk", 192, func(s sample) float64 { return float64(s.disk) / 1024 }},
 }
 
+// clues are not judged. They say where anonymous memory has gone when the live heap does not.
+var clues = []resource{
+	{name: "streams", level: func(s sample) float64 { return s.streams }},
+	{name: "KiB of heap spans in use", level: func(s sample) float64 { return s.spans / 1024 }},
+	{name: "KiB of free heap not yet returned", level: func(s sample) float64 { return (s.idle - s.released) / 1024 }},
+	{name: "KiB of stacks", level: func(s sample) float64 { return s.stacks / 1024 }},
+}
+
 // streamHeap is about what one TLS connection holds under this load.
-const streamHeap = 20 << 10
+const streamHeap = 10 << 10
 
 // sample is what one agent uses at one time. Sizes are in bytes.
 type sample struct {
 	goroutines, descriptors, heap float64
 	streams, surplusStreams       float64
+	spans, idle, released, stacks float64
 	anonymous, disk               int64
 }
 
 func (s *soak) sample(m *member) error {
-	// This collects the garbage, so that the heap's size is what is live.
-	if _, err := m.get(s.ctx, "/debug/pprof/heap?gc=1&debug=1"); err != nil {
-		return m.blame(err)
-	}
 	var now sample
-	var errs [4]error
-	errs[0] = m.scrape(s.ctx, map[string]*float64{
-		"go_goroutines": &now.goroutines, "process_open_fds": &now.descriptors, "go_memstats_heap_alloc_bytes": &now.heap,
+	var errs [5]error
+	// This collects the garbage, and reads the sizes at once. Read from /metrics, they would include
+	// the garbage of printing the profile, which grows with every stack that has ever been sampled.
+	errs[4] = m.scrape(s.ctx, "/debug/pprof/heap?gc=1&debug=1", map[string]*float64{
+		"# HeapAlloc =": &now.heap, "# HeapInuse =": &now.spans, "# HeapIdle =": &now.idle, "# HeapReleased =": &now.released, "# Stack =": &now.stacks,
 	})
+	errs[0] = m.scrape(s.ctx, "/metrics", map[string]*float64{"go_goroutines": &now.goroutines, "process_open_fds": &now.descriptors})
 	now.streams, now.surplusStreams, errs[1] = m.streams()
 	now.anonymous, errs[2] = measure.AnonymousMemory(m.run.Process.Pid)
 	now.disk, errs[3] = m.diskBytes()
@@ -74,15 +82,16 @@ func (s *soak) sample(m *member) error {
 	return m.blame(errors.Join(errs[:]...))
 }
 
-func (m *member) scrape(ctx context.Context, into map[string]*float64) error {
-	metrics, err := m.get(ctx, "/metrics")
+// scrape reads the number after each label that begins a line.
+func (m *member) scrape(ctx context.Context, path string, into map[string]*float64) error {
+	text, err := m.get(ctx, path)
 	if err != nil {
 		return err
 	}
 	for name, value := range into {
-		_, rest, _ := strings.Cut(metrics, "\n"+name+" ")
+		_, rest, _ := strings.Cut(text, "\n"+name+" ")
 		if _, err := fmt.Sscan(rest, value); err != nil {
-			return fmt.Errorf("read the metric %s: %w", name, err)
+			return fmt.Errorf("read %q from %s: %w", name, path, err)
 		}
 	}
 	return nil
@@ -143,16 +152,15 @@ func (m *member) get(ctx context.Context, path string) (string, error) {
 
 func (s *soak) checkFlat() {
 	for _, r := range resources {
-		series := make([][]float64, steadyCount)
-		for j, m := range s.steady() {
-			for _, taken := range m.samples {
-				series[j] = append(series[j], r.level(taken))
-			}
-		}
+		series := s.series(r)
 		summary, err := r.judge(series)
 		if s.t.Log(summary); err != nil {
 			s.t.Errorf("%v; by agent:\n%.0f", err, series)
 		}
+	}
+	for _, r := range clues {
+		summary, _ := r.judge(s.series(r))
+		s.t.Log(summary, "(not judged)")
 	}
 	// Each restart begins a segment, so the disks of the others count too.
 	for _, m := range s.members {
@@ -162,6 +170,17 @@ func (s *soak) checkFlat() {
 		}
 		s.must(m.blame(err))
 	}
+}
+
+// series returns each steady agent's levels.
+func (s *soak) series(r resource) [][]float64 {
+	series := make([][]float64, steadyCount)
+	for i, m := range s.steady() {
+		for _, taken := range m.samples {
+			series[i] = append(series[i], r.level(taken))
+		}
+	}
+	return series
 }
 
 // judge takes each agent's levels, in the order of time.

@@ -57,6 +57,7 @@ func TestSoak(t *testing.T) {
 		repeat(200*time.Millisecond, func(random *rand.Rand) error { return s.query(m, random) })
 		repeat(*duration/samplesPerRun, func(*rand.Rand) error { return s.sample(m) })
 	}
+	repeat(*duration/samplesPerRun, func(*rand.Rand) error { return s.profile(s.profiled()) })
 	s.breakThings(*duration)
 	stopLoad()
 	load.Wait()
@@ -64,6 +65,9 @@ func TestSoak(t *testing.T) {
 	s.awaitAllEvents()
 	s.awaitEqualViews()
 	s.checkFlat()
+	if t.Failed() || *duration > time.Minute {
+		s.explainHeap()
+	}
 	for _, m := range s.members {
 		s.must(m.checkRunning())
 	}
