@@ -9,15 +9,12 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/swimd/swimd/internal/manual"
 
 	"github.com/miekg/dns"
 
@@ -52,6 +49,8 @@ ExecReload=/bin/true
 type installation struct {
 	machine
 	lan *lan
+	// typed has the lines of the manual that have been run.
+	typed []string
 
 	mu       sync.Mutex
 	feed     []api.ItemType // the first outside agent's
@@ -68,16 +67,17 @@ func TestThePackageUnderARealSystemd(t *testing.T) {
 	l.awaitAll(l.agents[1], func(m api.MemberReport) bool { return m.Status == api.Alive })
 	in := &installation{machine: bootMachine(t, l.Hosts[2]), lan: l}
 	in.follow(l.agents[0])
-	for name, dist := range map[string]string{"/old.deb": old, "/next.deb": next} {
-		debs, _ := filepath.Glob(filepath.Join(dist, "*.deb"))
-		in.copyIn(debs[0], name)
+	for pattern, dir := range map[string]string{old + "/*.deb": "/old/", next + "/*.deb": "/next/", next + "/*.tar.gz": "/tar/"} {
+		files, _ := filepath.Glob(pattern)
+		in.copyIn(files[0], dir+filepath.Base(files[0]))
 	}
-	tarballs, _ := filepath.Glob(filepath.Join(next, "*.tar.gz"))
-	in.copyIn(tarballs[0], "/tar/"+filepath.Base(tarballs[0]))
+	// The package needs nothing from Debian's lists, and apt would read them at every call.
+	in.run("ln /next/*.deb /NEW.deb; rm -f /var/lib/apt/lists/*_*")
 	for _, step := range []struct {
 		name string
 		run  func()
 	}{
+		{"the first host makes a key and a cluster", in.foundCluster},
 		{"installing starts nothing", in.install},
 		{"it waits for its address, and then joins", in.startWithoutNetwork},
 		{"it is sandboxed, and logs with fields", in.inspect},
@@ -88,9 +88,12 @@ func TestThePackageUnderARealSystemd(t *testing.T) {
 		{"keys rotate inside the sandbox", in.rotateKeys},
 		{"resolved sends the domain, and only that", in.resolve},
 		{"the watchdog restarts a stuck agent", in.stall},
-		{"stopping leaves, and a socket unit starts it again", in.activate},
+		{"each verb of systemctl works, and stopping leaves", in.controlUnit},
+		{"a socket unit starts it again", in.activate},
 		{"a name clash is not retried", in.clash},
 		{"removal leaves and keeps the data", in.remove},
+		{"a purge keeps the key", in.purge},
+		{"another host joins", in.joinCluster},
 		{"the tarball installs as the manual says", in.installTarball},
 		{"shutting the host down leaves", in.powerOff},
 	} {
@@ -98,6 +101,7 @@ func TestThePackageUnderARealSystemd(t *testing.T) {
 		step.run()
 		t.Logf("%s (%v)", step.name, time.Since(start).Round(time.Millisecond))
 	}
+	in.checkAllTyped()
 	checkPackages(t, next)
 }
 
@@ -145,7 +149,8 @@ func (in *installation) settle() {
 }
 
 func (in *installation) install() {
-	in.want("dpkg -i /old.deb >/dev/null 2>&1; systemctl show swimd -P ActiveState; ls /var/lib/swimd", "^inactive$")
+	in.enter("/old", "apt install ./swimd_*_amd64.deb")
+	in.want("systemctl show swimd -P ActiveState; ls /var/lib/swimd", "^inactive$")
 	in.write("/keyring", testbed.Key)
 	in.write("/etc/swimd/swimd.toml", unitConfig)
 	in.write("/etc/systemd/system/web.service", webUnit)
@@ -155,6 +160,9 @@ func (in *installation) install() {
 
 func (in *installation) startWithoutNetwork() {
 	in.want("systemctl -q enable --now swimd; "+statusLine, "^Waiting for an address")
+	if status := in.enter("/", "systemctl status swimd"); !strings.Contains(status, "Waiting for an address") {
+		in.t.Errorf("the status does not say what it waits for:\n%s", status)
+	}
 	in.want("fails swimd doctor", "only loopback is up")
 	in.plugIn()
 	in.wait(statusLine, `^Member host of cluster "default", at 10.77.0.3:7950: 3 alive$`)
@@ -203,7 +211,8 @@ func (in *installation) restartUnderLoad() {
 		in.run("systemctl restart swimd; swimd services web")
 	}
 	before := in.run(mainPID)
-	in.run("dpkg -i /next.deb; swimd services web")
+	in.enter("/", "apt install ./NEW.deb")
+	in.run("swimd services web")
 	if in.run(mainPID) == before {
 		in.t.Error("the upgrade did not restart the agent")
 	}
@@ -318,8 +327,8 @@ func (in *installation) resolve() {
 	in.run("systemctl restart systemd-resolved; resolvectl dns eth0 10.77.0.1")
 	in.wait("getent ahostsv4 before.example", "^192.0.2.7")
 
-	in.run("systemctl -q enable --now swimd-resolved")
-	in.wait("getent hosts m0.node.swim.internal", "^10.77.0.1 ")
+	in.enter("/", in.example("install.md", "Resolve the domain for every program", 0))
+	in.want("getent hosts m0.node.swim.internal", "^10.77.0.1 ")
 	in.want("getent ahostsv4 after.example", "^192.0.2.7")
 	in.want("fails getent hosts nobody.node.swim.internal; resolvectl query --type SRV _web._tcp.swim.internal", "8081 m1")
 	in.want("curl -s localhost:7951/metrics", `swimd_dns_replies_total\{rcode="REFUSED"\} 0\n`)
@@ -329,6 +338,8 @@ func (in *installation) resolve() {
 	if leaked.Load() {
 		in.t.Error("the uplink was asked about swimd's domain")
 	}
+	in.enter("/", "systemctl disable --now swimd-resolved")
+	in.run("fails ip link show swimd0; systemctl start swimd-resolved")
 }
 
 func (in *installation) stall() {
@@ -345,17 +356,15 @@ func (in *installation) stall() {
 }
 
 func (in *installation) activate() {
-	in.run("systemctl stop swimd")
-	in.expect(api.MemberLeft, api.ServiceDown)
 	in.want("ss -Hlntu sport = 7953", "^$")
-	in.run("systemctl start swimd.socket")
+	in.enter("/", "systemctl enable --now swimd.socket")
 	in.want("swimd status", `(?s)DNS +127.0.0.1:7953.*HTTP +127.0.0.1:7951`)
 	in.expect(api.MemberJoined, api.ServiceUp)
 	in.run("systemctl restart swimd; swimd doctor; systemctl stop swimd.socket swimd")
 	in.expect(api.MemberLeft, api.ServiceDown)
 
-	in.write("/etc/systemd/system/swimd.socket.d/53.conf", in.manual("operations.md", "Socket activation"))
-	in.want("systemctl daemon-reload; systemctl start swimd.socket; swimd status", `DNS +127.0.0.153:53\n`)
+	in.editSocket()
+	in.want("systemctl start swimd.socket; swimd status", `DNS +127.0.0.153:53\n`)
 	in.expect(api.MemberJoined, api.ServiceUp)
 	in.run("systemctl stop swimd.socket swimd")
 	in.expect(api.MemberLeft, api.ServiceDown)
@@ -370,24 +379,25 @@ func (in *installation) clash() {
 }
 
 func (in *installation) remove() {
-	in.want("dpkg -r swimd >/dev/null; ls /etc/swimd/swimd.toml /var/lib/swimd; fails ip link show swimd0 2>/dev/null", `(?s)swimd.toml.*keyring.*state.db`)
+	in.enter("/", "apt remove swimd")
+	in.want("ls /etc/swimd/swimd.toml /var/lib/swimd; fails ip link show swimd0 2>/dev/null", `(?s)swimd.toml.*keyring.*state.db`)
 	in.expect(api.MemberLeft, api.ServiceDown)
-	in.run("dpkg -i /next.deb; systemctl start swimd")
-	in.expect(api.MemberJoined, api.ServiceUp)
-}
-
-func (in *installation) installTarball() {
-	in.run("dpkg --purge swimd; test -e /var/lib/swimd/keyring; fails test -e /etc/swimd/swimd.toml")
-	in.expect(api.MemberLeft, api.ServiceDown)
-	in.run("cd /tar\n" + strings.ReplaceAll(in.manual("install.md", "From the tarball"), "amd64", runtime.GOARCH))
-	in.write("/etc/swimd/swimd.toml", unitConfig)
+	in.enter("/", "apt install ./NEW.deb")
 	in.run("systemctl start swimd")
 	in.expect(api.MemberJoined, api.ServiceUp)
 }
 
-// manual returns the first example under a heading.
-func (in *installation) manual(page, heading string) string {
-	return manual.Read(in.t, "docs/"+page).Section(heading).Blocks[0].Text
+func (in *installation) purge() {
+	in.enter("/", "apt purge swimd")
+	in.run("test -e /var/lib/swimd/keyring; fails test -e /etc/swimd/swimd.toml")
+	in.expect(api.MemberLeft, api.ServiceDown)
+}
+
+func (in *installation) installTarball() {
+	in.enter("/tar", in.example("install.md", "From the tarball", 0))
+	in.write("/etc/swimd/swimd.toml", unitConfig)
+	in.run("systemctl start swimd")
+	in.expect(api.MemberJoined, api.ServiceUp)
 }
 
 func (in *installation) powerOff() {

@@ -9,10 +9,8 @@ import (
 // In a console block they are those after a prompt.
 func (p Page) Commands() (commands []Command) {
 	for _, text := range p.Blocks("sh") {
-		for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
-			if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line != "" {
-				commands = append(commands, Command{Line: line})
-			}
+		for _, line := range ShellLines(text) {
+			commands = append(commands, Command{Line: line})
 		}
 	}
 	for _, text := range p.Blocks("console") {
@@ -22,6 +20,16 @@ func (p Page) Commands() (commands []Command) {
 		}
 	}
 	return commands
+}
+
+// ShellLines returns the commands of a script, each on one line and without comments.
+func ShellLines(script string) (lines []string) {
+	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", "")) {
+		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 // Command is a line for the shell, and the output that the page shows for it, if any.

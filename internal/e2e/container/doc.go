@@ -2,6 +2,5 @@
 // and benchmarks. It needs Linux, root, debootstrap and systemd-nspawn.
 //
 // A container has no network but its own loopback until a test gives it one, and
-// whatever is written in
-// it is gone when it closes.
+// whatever is written in it is gone when it closes.
 package container

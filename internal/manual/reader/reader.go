@@ -23,8 +23,8 @@ import (
 )
 
 var (
-	// notTyped are the commands that build, test or change the host. The tests of
-	// the packages, of systemd and of the bridge do the same in their own settings.
+	// notTyped are the commands that build, test or change the host. The test under
+	// systemd types those that install and run the unit; other tests do the like of the rest.
 	notTyped   = regexp.MustCompile(`^(go|sudo|packaging/\S+|apt|install|tar|cp|echo|systemctl|systemd-sysusers|journalctl|getent|serf|swimd COMMAND)( |$)`)
 	needsTools = regexp.MustCompile(`^(curl|dig) |nginx-upstream`)
 	endless    = regexp.MustCompile(`^swimd (agent|events|watch|kv watch)\b|^curl.* -N `)
