@@ -44,7 +44,7 @@ func (l *Listen) UnmarshalText(text []byte) error {
 		host = "127.0.0.1"
 	}
 	ip, err := netip.ParseAddr(host)
-	if len(text) == 0 || err != nil && host != "" {
+	if len(text) == 0 || err != nil && host != "" || strings.ContainsAny(ip.Zone(), "[]") {
 		return fmt.Errorf(`%q is not an address to listen on: write "IP", "PORT", "IP:PORT", or ":PORT" for all interfaces`, text)
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
