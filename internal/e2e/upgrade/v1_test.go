@@ -54,6 +54,20 @@ func redate(path string) {
 	must(0, os.WriteFile(path, data, 0o600))
 }
 
+// readToEnd returns the events and gaps before the first on the topic "end".
+func readToEnd(t *testing.T, a *testbed.Agent, since string) (lines []api.Line) {
+	ctx, cancel := context.WithTimeout(t.Context(), agenttest.Patience)
+	defer cancel()
+	_ = a.Follow(ctx, client.FeedFilter{Kinds: []string{"event"}, Since: since}, func(e api.Line) error { // lines tells of any failure
+		if e.Topic == "end" {
+			return io.EOF
+		}
+		lines = append(lines, e)
+		return nil
+	}, nil)
+	return lines
+}
+
 // startOld starts web-1 from the folder that it left, and db-1 afresh at the address it had. Neither has a seed.
 func startOld(t *testing.T) (web, db *testbed.Agent) {
 	dir, network := t.TempDir(), must(testbed.New(2))
@@ -97,15 +111,9 @@ func TestAFolderOfTheFirstVersionKeepsTheMemberAndItsServices(t *testing.T) {
 func TestAFolderOfTheFirstVersionKeepsItsEventsCursorsAndIdempotencyKeys(t *testing.T) {
 	web, db := startOld(t)
 	read := func(a *testbed.Agent, since string) (seen []string) {
-		ctx, cancel := context.WithTimeout(t.Context(), agenttest.Patience)
-		defer cancel()
-		_ = a.Follow(ctx, client.FeedFilter{Kinds: []string{"event"}, Since: since}, func(e api.Line) error { // seen tells of any failure
-			if e.Topic == "end" {
-				return io.EOF
-			}
+		for _, e := range readToEnd(t, a, since) {
 			seen = append(seen, fmt.Sprintf("%s %s %d %s %s %q", e.ID, e.Origin, e.Lamport, e.Topic, e.Key, e.Bytes()))
-			return nil
-		}, nil)
+		}
 		return seen
 	}
 	repeat := must(web.Publish(t.Context(), "deploy", []byte("v1"), client.PublishOptions{Key: "web", IdempotencyKey: "once"}))
