@@ -1,8 +1,7 @@
-// What the page knows of the cluster: the feed's items applied in order, and
-// the counts and rows that the views derive from them.
+// What the page knows of the cluster: the feed's items, applied in order.
 
-import { sortKey } from './format.js';
 import { Listing } from './listing.js';
+import { memberReason, takeSurvey } from './survey.js';
 
 export class Cluster {
   // Whether a snapshot has come.
@@ -53,37 +52,13 @@ export class Cluster {
     for (const [key, row] of rows) if (outdated(this.#instances.get(key) ?? row)) this.#instances.put(row);
   }
 
-  // The rows of the three tables, each with a state, and how many have each state.
   // The result is the same object until the cluster changes.
   survey() {
     if (this.#survey) return this.#survey;
     this.#instances.deleteWhere((i) => !i.healthy && !this.member(i.member));
-    const members = this.#members.list();
-    const instances = this.#instances.list();
-    const services = new Map();
-    for (const member of members) member.instances = [];
-    for (const instance of instances) {
-      const member = this.member(instance.member);
-      member?.instances.push(instance);
-      explain(instance, member);
-      if (!services.has(instance.service)) services.set(instance.service, []);
-      services.get(instance.service).push(instance);
-    }
-    const serviceRows = [...services].map(([name, list]) => serviceRow(name, list));
-    this.#survey = {
-      members,
-      instances,
-      services: serviceRows,
-      counts: { members: countStates(members), instances: countStates(instances), services: countStates(serviceRows) },
-    };
+    this.#survey = takeSurvey(this.#members.list(), this.#instances.list(), (name) => this.member(name));
     return this.#survey;
   }
-}
-
-function countStates(rows) {
-  const counts = {};
-  for (const { state } of rows) counts[state] = (counts[state] ?? 0) + 1;
-  return counts;
 }
 
 // The API's objects become rows in place: copying 20,000 of them would drop frames.
@@ -100,28 +75,4 @@ function instanceKey({ service, member, id }) {
 
 function instanceRow(instance, changes) {
   return Object.assign(instance, { key: instanceKey(instance), changes, state: '', why: '' });
-}
-
-// Why none of a member's instances is healthy, if that is so.
-function memberReason(member) {
-  if (member?.status === 'failed') return 'member failed';
-  if (member?.status === 'left') return 'member left';
-  return member?.draining ? 'member draining' : '';
-}
-
-const STATE_OF_REASON = { '': 'healthy', 'member left': 'left', 'member draining': 'draining' };
-
-// The feed is silent while an instance stays unhealthy, so the reason that it
-// came with may be out of date. Its member's present status is not.
-function explain(instance, member) {
-  instance.why = instance.healthy ? '' : memberReason(member) || 'check not passing';
-  instance.state = STATE_OF_REASON[instance.why] ?? 'unhealthy';
-}
-
-// Leaving and draining are meant, so they make no service degraded.
-function serviceRow(name, instances) {
-  const counts = countStates(instances);
-  let state = counts.unhealthy ? 'degraded' : 'healthy';
-  if (!counts.healthy) state = counts.left === instances.length ? 'left' : 'down';
-  return { key: name, name, order: sortKey(name), instances, counts, state };
 }

@@ -1,9 +1,10 @@
 // Keeps the one stream open, and knows whether what it brought is current.
 //
-// A script never sees the stream's keep-alives, so a frozen agent or a cut cable
-// would pass for a quiet cluster. Reading the agent's status tells them apart.
+// The stream's keep-alives are 15 s apart, so for that long a frozen agent or a cut
+// cable would pass for a quiet cluster. Reading the agent's status tells them apart.
 
 import { Refusal, agentNow, get } from './api.js';
+import { Stream } from './stream.js';
 
 const STATUS_MS = 2000;
 const RETRY_MS = 1000;
@@ -41,17 +42,16 @@ export class Connection {
 
   // A cursor that the agent cannot resume from, as after its restart, brings a new snapshot.
   #open() {
-    const stream = new EventSource(`v1/events?since=${encodeURIComponent(this.#cursor)}`);
-    this.#stream = stream;
-    stream.onmessage = (message) => {
-      this.#cursor = message.lastEventId;
-      this.#listener.onItem(JSON.parse(message.data));
-      this.#settle();
-    };
-    stream.onopen = () => this.#settle();
-    // EventSource's own retries end for good at an error status, such as a proxy's 502.
-    stream.onerror = () => this.#retry();
-    this.#readStatus(stream);
+    this.#stream = new Stream(this.#cursor, {
+      onOpen: () => this.#settle(),
+      onItem: (item) => {
+        this.#cursor = item.cursor;
+        this.#listener.onItem(item);
+        this.#settle();
+      },
+      onEnd: () => this.#retry(),
+    });
+    this.#readStatus(this.#stream);
   }
 
   async #readStatus(stream) {
@@ -73,7 +73,7 @@ export class Connection {
   }
 
   #settle() {
-    if (this.#answered !== this.#stream || this.#stream.readyState !== EventSource.OPEN) return;
+    if (this.#answered !== this.#stream || !this.#stream.open) return;
     if (!this.self.ready) this.#enter('waiting');
     else if (this.#cursor) this.#enter('live');
   }

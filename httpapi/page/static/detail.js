@@ -2,7 +2,7 @@
 
 import { get } from './api.js';
 import { byId, fill, h } from './dom.js';
-import { history, memberLink } from './evidence.js';
+import { memberLink, statusHistory } from './evidence.js';
 import { age, count, endpoint, milliseconds, pairs } from './format.js';
 import { STATES, badge, chips, sourceChip } from './marks.js';
 import { goTo, linkTo, place } from './place.js';
@@ -54,7 +54,7 @@ export class Detail {
         member && badge(member.state),
         h('a', { class: 'close', href: linkTo({ member: '' }), 'aria-label': 'Close', title: 'Close (Esc)' }, '×')),
       member
-        ? h('div', { class: 'body' }, facts(member, this.#report), this.#report && history(this.#report), instances(member))
+        ? h('div', { class: 'body' }, facts(member, this.#report), this.#report && statusHistory(this.#report), instances(member))
         : h('p', { class: 'empty' }, this.#cluster.known ? 'The cluster lists no member of this name.' : 'Waiting for the cluster…'));
   }
 

@@ -11,7 +11,7 @@ const MEANING = {
   stalled: 'its host accepts connections but the process does not reply',
 };
 
-export function history({ name, history: changes }) {
+export function statusHistory({ name, history: changes }) {
   return [
     h('h3', {}, 'History and evidence'),
     h('ol', { class: 'history' }, changes.toReversed().map((change) => h('li', {},

@@ -52,6 +52,7 @@ export class Feed {
   add({ members, instances, ...item }) {
     const summary = members && `${count(members.length, 'member')}, ${count(instances.length, 'instance')} up`;
     this.#items.push({ ...item, summary, key: ++this.#serial });
+    // Dropping one at a time would move all the others for each item.
     if (this.#items.length === 2 * KEPT) this.#items.splice(0, KEPT);
   }
 
