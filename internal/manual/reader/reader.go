@@ -27,13 +27,14 @@ var (
 	// systemd types those that install and run the unit; other tests do the like of the rest.
 	notTyped   = regexp.MustCompile(`^(go|sudo|packaging/\S+|apt|install|tar|cp|echo|systemctl|systemd-sysusers|journalctl|getent|serf|swimd COMMAND)( |$)`)
 	needsTools = regexp.MustCompile(`^(curl|dig) |nginx-upstream`)
-	endless    = regexp.MustCompile(`^swimd (agent|events|watch|kv watch)\b|^curl.* -N `)
+	endless    = regexp.MustCompile(`^swimd (agent|events|watch|consume|kv watch)\b|^curl.* -N `)
 	complaint  = regexp.MustCompile(`(?m)^(swimd|curl): `)
 )
 
 // files are what the examples take for granted. The programs stand for the user's own.
 var files = map[string]string{
 	"on-change":      "#!/bin/sh\ncat",
+	"charge":         "#!/bin/sh\necho charged",
 	"write-upstream": "#!/bin/sh\ncat",
 	"python3":        "#!/bin/sh\n",
 	"nginx":          "#!/bin/sh\necho reloaded",
