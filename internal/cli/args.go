@@ -18,6 +18,8 @@ func flagsFirst(app *cli.App, args []string) []string {
 		word := rest[0]
 		isFlag := len(word) > 1 && word[0] == '-'
 		switch {
+		case word == "--" && len(arguments) == 0 && command != nil && strings.Contains(command.ArgsUsage, " [-- COMMAND"):
+			arguments = []string{""} // or the program would be taken for the argument that was forgotten
 		case word == "--":
 			arguments, rest = append(arguments, rest[1:]...), nil
 		case isFlag && takesValue(app, command, word):

@@ -293,7 +293,8 @@ func TestConsumeAndGroupsRefuseNonsense(t *testing.T) {
 	s := shell{t, []string{"SWIMD_SOCKET=" + filepath.Join(t.TempDir(), "none")}}
 	for line, text := range map[string]string{
 		"consume --topic t":                    "missing",
-		"consume --topic t -- ./handle":        "not a group's name",
+		"consume --topic t ./handle":           "not a group's name",
+		"consume --topic t -- cat":             "GROUP [-- COMMAND",
 		"consume g --topic=":                   "--topic is empty",
 		"consume g --concurrency 0 -- true":    "from 1 to",
 		"consume g --concurrency 2":            "name one after --",
