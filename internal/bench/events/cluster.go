@@ -20,6 +20,7 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
+	"github.com/swimd/swimd/internal/bench/load"
 	"github.com/swimd/swimd/internal/testbed"
 	"github.com/swimd/swimd/internal/testbed/fleet"
 )
@@ -28,7 +29,7 @@ import (
 type cluster struct {
 	network *testbed.Network
 	members []member
-	tally   tally
+	tally   load.Tally
 }
 
 // member is an agent, as a client that stays connected sees it.
@@ -44,7 +45,7 @@ type starter func(ctx context.Context, c *cluster, index int) (member, error)
 // An event's number is its topic, or for Serf its name, after this prefix.
 const numberPrefix = "e"
 
-var payload = []byte(strings.Repeat("0123456789", payloadSize/10))
+var payload = load.AppendPayload(nil, 0)
 
 func name(index int) string { return fmt.Sprint("m", index) }
 
@@ -60,7 +61,7 @@ func (c *cluster) form(ctx context.Context, p plan, start starter) (err error) {
 	if c.network, err = testbed.New(p.members); err != nil {
 		return err
 	}
-	c.tally.members = p.members
+	c.tally.Members = p.members
 	for i := range p.members {
 		m, err := start(ctx, c, i)
 		if err != nil {
@@ -106,7 +107,7 @@ func (b *bench) startSwimd(ctx context.Context, c *cluster, index int) (member, 
 	// It ends with ctx. Any earlier end shows as events that never come.
 	go a.Follow(ctx, client.FeedFilter{Kinds: []string{"event"}}, func(line api.Line) error { //nolint:errcheck
 		if event, err := strconv.Atoi(strings.TrimPrefix(line.Topic, numberPrefix)); err == nil {
-			c.tally.saw(index, event)
+			c.tally.Saw(index, event)
 		}
 		return nil
 	}, nil)
@@ -159,7 +160,7 @@ func (c *cluster) readSerfLog(log *os.File, index int) {
 	for lines := bufio.NewScanner(log); lines.Scan(); {
 		if match := serfEvent.FindSubmatch(lines.Bytes()); match != nil {
 			event, _ := strconv.Atoi(string(match[1]))
-			c.tally.saw(index, event)
+			c.tally.Saw(index, event)
 		}
 	}
 }

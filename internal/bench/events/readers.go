@@ -10,11 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/swimd/swimd/internal/wait"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/bench/load"
 	"github.com/swimd/swimd/internal/bench/measure"
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/testbed"
@@ -46,11 +45,11 @@ func (b *bench) alone(title string, run func(context.Context, *testbed.Agent) ([
 
 // crowd times each delivery from when its event was due, so that a stalled publisher hides nothing.
 func (b *bench) crowd(ctx context.Context, a *testbed.Agent) ([]race.Row, error) {
-	events, agent := int64(b.load/crowdPeriod), newRawClient(a)
+	events, agent := int64(b.load/crowdPeriod), load.NewRawClient(a)
 	group, ctx := errgroup.WithContext(ctx)
 	arrivals := make([][]time.Time, b.subscribers)
 	for i := range arrivals {
-		next, err := agent.subscribe(ctx, "", 4<<10)
+		next, err := agent.Subscribe(ctx, "", 4<<10)
 		if err != nil {
 			return nil, err
 		}
@@ -63,16 +62,9 @@ func (b *bench) crowd(ctx context.Context, a *testbed.Agent) ([]race.Row, error)
 		})
 	}
 	before, err := measure.CPUTime(a.Process.Pid)
-	start := time.Now()
-	due := func(event int) time.Time { return start.Add(time.Duration(event) * crowdPeriod) }
-	group.Go(func() (err error) {
-		// Events that fall due during a publish go together in the next, so that the rate holds.
-		for sent := int64(0); sent < events && err == nil; {
-			err = wait.For(ctx, time.Until(due(int(sent))))
-			count := min(int64(time.Since(start)/crowdPeriod)+1, events) - sent
-			err, sent = cmp.Or(err, agent.publish(ctx, sent, int(count), 1)), sent+count
-		}
-		return err
+	pace := load.Pace{Start: time.Now(), Period: crowdPeriod}
+	group.Go(func() error {
+		return pace.Publish(ctx, events, func(first int64, count int) error { return agent.Publish(ctx, first, count, 1) })
 	})
 	if err := cmp.Or(err, group.Wait()); err != nil {
 		return nil, err
@@ -81,7 +73,7 @@ func (b *bench) crowd(ctx context.Context, a *testbed.Agent) ([]race.Row, error)
 	var delays []time.Duration
 	for _, times := range arrivals {
 		for event, at := range times {
-			delays = append(delays, at.Sub(due(event)))
+			delays = append(delays, at.Sub(pace.Due(int64(event))))
 		}
 	}
 	slices.Sort(delays)
@@ -95,8 +87,8 @@ func (b *bench) crowd(ctx context.Context, a *testbed.Agent) ([]race.Row, error)
 // resume fills the log past its limit, kills the agent, and reads all that the next run has kept.
 func (b *bench) resume(ctx context.Context, a *testbed.Agent) ([]race.Row, error) {
 	var published int64
-	for filler := newRawClient(a); published*payloadSize < int64(b.logBytes); published += inFlight {
-		if err := filler.publish(ctx, published, inFlight, 1); err != nil {
+	for filler := load.NewRawClient(a); published*load.PayloadSize < int64(b.logBytes); published += load.InFlight {
+		if err := filler.Publish(ctx, published, load.InFlight, 1); err != nil {
 			return nil, err
 		}
 	}
@@ -107,15 +99,15 @@ func (b *bench) resume(ctx context.Context, a *testbed.Agent) ([]race.Row, error
 		return nil, err
 	}
 	restart, start := time.Since(start), time.Now()
-	next, err := newRawClient(a).subscribe(ctx, api.Oldest, 64<<10)
+	next, err := load.NewRawClient(a).Subscribe(ctx, api.Oldest, 64<<10)
 	if err != nil {
 		return nil, err
 	}
 	oldest, err := next()
 	var peak int64
-	for from := oldest + 1; from < published && err == nil; from += inFlight * 10 {
+	for from := oldest + 1; from < published && err == nil; from += load.InFlight * 10 {
 		var memory int64
-		if err = readInOrder(next, from, min(from+inFlight*10, published)); err == nil {
+		if err = readInOrder(next, from, min(from+load.InFlight*10, published)); err == nil {
 			memory, err = measure.AnonymousMemory(a.Process.Pid)
 		}
 		peak = max(peak, memory)
@@ -129,4 +121,16 @@ func (b *bench) resume(ctx context.Context, a *testbed.Agent) ([]race.Row, error
 		{Name: name + ": events", Unit: race.PerSecond, Values: []float64{float64(published-oldest) / time.Since(start).Seconds()}},
 		{Name: "starting on that log after a SIGKILL", Unit: race.Seconds, Values: []float64{restart.Seconds()}},
 	}, nil
+}
+
+// readInOrder reads the events numbered from first to before end, and fails at any other.
+func readInOrder(next func() (int64, error), first, end int64) error {
+	for want := first; want < end; want++ {
+		if got, err := next(); err != nil {
+			return fmt.Errorf("reading event %d: %w", want, err)
+		} else if got != want {
+			return fmt.Errorf("event %d came in place of %d", got, want)
+		}
+	}
+	return nil
 }

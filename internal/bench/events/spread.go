@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/swimd/swimd/internal/bench/load"
 	"github.com/swimd/swimd/internal/bench/measure"
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/testbed"
@@ -51,16 +52,16 @@ func (b *bench) spread(parent context.Context) (rows []race.Row, _ error) {
 	if err = cmp.Or(err, wait.For(ctx, race.Pick(b.Env, settling, time.Second))); err == nil && b.Wants("one") {
 		rows, err = b.one(ctx, &ours, &theirs)
 	}
-	var bursts, heals [2]outcome
+	var bursts, heals [2]load.Outcome
 	if err == nil && b.Wants("burst") {
 		var start time.Time
 		if start, err = b.publishBurst(&ours); err == nil {
-			bursts[swimdSide] = ours.tally.await(ctx, start, b.patience)
+			bursts[swimdSide] = ours.tally.Await(ctx, start, b.patience)
 			start, err = b.publishBurst(&theirs)
 		}
 		if err == nil {
 			patience := time.Since(start) + b.patience
-			group.Go(func() error { bursts[serfSide] = theirs.tally.await(ctx, start, patience); return nil })
+			group.Go(func() error { bursts[serfSide] = theirs.tally.Await(ctx, start, patience); return nil })
 		}
 	}
 	if err != nil {
@@ -94,11 +95,11 @@ func (b *bench) one(ctx context.Context, sides ...*cluster) ([]race.Row, error) 
 	busy, busySeconds, err := traffic(sides, func() error {
 		for range b.singles {
 			for side, c := range sides {
-				event, start := c.tally.begin(1), time.Now()
+				event, start := c.tally.Begin(1), time.Now()
 				if err := c.members[rand.N(b.members)].publish(event); err != nil {
 					return err
 				}
-				times[side] = append(times[side], c.tally.await(ctx, start, aftermath).untilAll())
+				times[side] = append(times[side], c.tally.Await(ctx, start, aftermath).UntilAll())
 				if err := wait.For(ctx, 400*time.Millisecond+rand.N(200*time.Millisecond)); err != nil {
 					return err
 				}
@@ -138,7 +139,7 @@ func traffic(sides []*cluster, work func() error) (bytes []float64, seconds floa
 
 // publishBurst publishes from one member, each event as soon as the one before is accepted. It returns when it began.
 func (b *bench) publishBurst(c *cluster) (time.Time, error) {
-	first, from, start := c.tally.begin(b.burst), c.members[rand.N(b.members)], time.Now()
+	first, from, start := c.tally.Begin(b.burst), c.members[rand.N(b.members)], time.Now()
 	for i := range b.burst {
 		if err := from.publish(first + i); err != nil {
 			return start, err
@@ -148,42 +149,42 @@ func (b *bench) publishBurst(c *cluster) (time.Time, error) {
 	return start, nil
 }
 
-func (b *bench) burstRows(sides [2]outcome) []race.Row {
+func (b *bench) burstRows(sides [2]load.Outcome) []race.Row {
 	burst := fmt.Sprintf("%d events one after another", b.burst)
 	last := race.Row{Name: burst + ": the last delivery", Unit: race.Seconds, Target: race.Times(10), Headline: "A burst's last delivery"}
 	missing := race.Row{Name: fmt.Sprintf("%s: not delivered in %.0f s", burst, b.patience.Seconds()), Unit: race.Percent, Target: race.AtMost(0)}
 	disordered := race.Row{Name: burst + ": deliveries out of order", Unit: race.Percent, Target: race.AtMost(0)}
 	for _, o := range sides {
-		last.Values = append(last.Values, o.lastDelivery)
-		missing.Values = append(missing.Values, 100*float64(o.missing)/float64(o.expected))
-		disordered.Values = append(disordered.Values, 100*float64(o.disordered)/float64(o.expected-o.missing))
+		last.Values = append(last.Values, o.LastDelivery)
+		missing.Values = append(missing.Values, 100*float64(o.Missing)/float64(o.Expected))
+		disordered.Values = append(disordered.Values, 100*float64(o.Disordered)/float64(o.Expected-o.Missing))
 	}
 	return []race.Row{last, missing, disordered}
 }
 
 // heal splits the cluster in halves that both publish, and starts the clock as it heals.
-func (b *bench) heal(ctx context.Context, c *cluster) (outcome, error) {
+func (b *bench) heal(ctx context.Context, c *cluster) (load.Outcome, error) {
 	half := b.members / 2
-	first := c.tally.begin(partitionEvents)
+	first := c.tally.Begin(partitionEvents)
 	began, err := c.network.Apply(testbed.Partition(c.network.Hosts[:half], c.network.Hosts[half:]))
 	for i := 0; i < partitionEvents && err == nil; i++ {
 		// The last is early enough for gossip to have finished with it.
 		err = cmp.Or(wait.For(ctx, b.partition*2/3/partitionEvents), c.members[i%2*half+rand.N(half)].publish(first+i))
 	}
 	if err = cmp.Or(err, wait.For(ctx, time.Until(began.Add(b.partition)))); err != nil {
-		return outcome{}, err
+		return load.Outcome{}, err
 	}
 	healed, err := c.network.Apply()
-	return c.tally.await(ctx, healed, b.patience), err
+	return c.tally.Await(ctx, healed, b.patience), err
 }
 
-func (b *bench) healRow(sides [2]outcome) race.Row {
+func (b *bench) healRow(sides [2]load.Outcome) race.Row {
 	row := race.Row{
 		Name: fmt.Sprintf("a %.0f s partition heals, until all have the other side's events", b.partition.Seconds()),
 		Unit: race.Seconds, Target: race.Times(10), Headline: "Events cross a healed partition",
 	}
 	for _, o := range sides {
-		row.Values, row.GaveUp = append(row.Values, o.untilAll()), append(row.GaveUp, o.missing > 0)
+		row.Values, row.GaveUp = append(row.Values, o.UntilAll()), append(row.GaveUp, o.Missing > 0)
 	}
 	return row
 }

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/swimd/swimd/internal/bench/load"
 	"github.com/swimd/swimd/internal/bench/race"
 )
-
-// payloadSize is that of every event in every scenario.
-const payloadSize = 100
 
 // The columns of the table.
 const (
@@ -65,7 +63,7 @@ func Suite() race.Suite {
 func run(ctx context.Context, env *race.Env) (table race.Table, err error) {
 	b := &bench{Env: env, plan: race.Pick(env, fullPlan, quickPlan)}
 	table = race.Table{Title: "Published events", Sides: []string{"swimd", "Serf", "NATS JetStream"}, Notes: []string{fmt.Sprintf(
-		"Payloads are %d bytes. One event's time is the median of %d trials; the other rows are one trial each.", payloadSize, b.singles)}}
+		"Payloads are %d bytes. One event's time is the median of %d trials; the other rows are one trial each.", load.PayloadSize, b.singles)}}
 	if b.swimd, err = env.Swimd(ctx); err != nil {
 		return table, err
 	}

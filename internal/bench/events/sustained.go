@@ -10,14 +10,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/swimd/swimd/internal/bench/load"
 	"github.com/swimd/swimd/internal/bench/race"
 	"github.com/swimd/swimd/internal/testbed/fleet"
 )
 
 const (
 	replicas = 3
-	// inFlight is how many events a publisher may have unacknowledged: one batch for swimd, a sliding window for NATS.
-	inFlight = 2000
 	// lastNumber marks the event that ends a load.
 	lastNumber = 1e15
 )
@@ -52,11 +51,11 @@ func (b *bench) sustainSwimd(ctx context.Context) (float64, error) {
 		return race.None, err
 	}
 	defer f.Close()
-	publisher := newRawClient(f.Agents[0].Agent)
+	publisher := load.NewRawClient(f.Agents[0].Agent)
 	// JetStream, too, acknowledges once two servers of three have an event.
-	p := pipeline{publish: func(first int64, count int) error { return publisher.publish(ctx, first, count, 2) }}
+	p := pipeline{publish: func(first int64, count int) error { return publisher.Publish(ctx, first, count, 2) }}
 	for _, a := range f.Agents {
-		next, err := newRawClient(a.Agent).subscribe(ctx, "", 64<<10)
+		next, err := load.NewRawClient(a.Agent).Subscribe(ctx, "", 64<<10)
 		if err != nil {
 			return race.None, err
 		}
@@ -66,7 +65,7 @@ func (b *bench) sustainSwimd(ctx context.Context) (float64, error) {
 }
 
 // rate publishes flat out for a time. It divides the events by the time until every subscriber has read all of them, in order.
-func (p pipeline) rate(load time.Duration, abort func()) (float64, error) {
+func (p pipeline) rate(duration time.Duration, abort func()) (float64, error) {
 	var group errgroup.Group
 	run := func(work func() error) {
 		group.Go(func() (err error) {
@@ -91,8 +90,8 @@ func (p pipeline) rate(load time.Duration, abort func()) (float64, error) {
 	var published int64
 	start := time.Now()
 	run(func() error {
-		for ; time.Since(start) < load; published += inFlight {
-			if err := p.publish(published, inFlight); err != nil {
+		for ; time.Since(start) < duration; published += load.InFlight {
+			if err := p.publish(published, load.InFlight); err != nil {
 				return err
 			}
 		}

@@ -78,6 +78,9 @@ func (f *Fleet) BytesSent() (total int64, err error) {
 	return total, err
 }
 
+// Cut drops everything to and from an agent's host, and returns when it began.
+func (f *Fleet) Cut(a *Agent) (time.Time, error) { return f.network.Apply(testbed.Cut(a.Host)) }
+
 // Close kills everything that runs on the fleet's hosts.
 func (f *Fleet) Close() {
 	for _, a := range f.Agents {
