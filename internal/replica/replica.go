@@ -118,6 +118,9 @@ func (r *Replica) follow(entries []eventlog.Entry) {
 	for _, part := range r.parts {
 		changed = part.Follow(entries) || changed
 	}
+	if changed {
+		signal(r.syncer.changed)
+	}
 	r.saver.followed(entries[0].Position, entries[len(entries)-1].End(), size, changed)
 }
 

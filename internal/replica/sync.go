@@ -13,8 +13,12 @@ import (
 const (
 	// Two differences more than settle apart, with no change here between them, start a sync.
 	settle = 500 * time.Millisecond
+	// announceAfter is how long after a change peers see its digest. An older one would look like a difference.
+	announceAfter = 50 * time.Millisecond
 	// busySync is how long digests may differ while changes keep coming.
 	busySync = 30 * time.Second
+	// futileFor is how long a sync that brought nothing is not repeated. The same digests may later mean other states.
+	futileFor = 5 * time.Minute
 	// patience is how long a member that has been up to date before waits to become so again.
 	patience = 5 * time.Second
 	// behindPeers is how many syncs with peers that are themselves behind count as one with a peer that is not.
@@ -28,8 +32,11 @@ type syncer struct {
 	digests     chan peerDigest
 	// needed has a token when a sync is due whatever the digests say.
 	needed chan struct{}
-	ready  chan struct{}
-	once   sync.Once
+	// changed has a token when the digest may be out of date.
+	changed chan struct{}
+	ready   chan struct{}
+	// mending is held to change mended or close ready, which the end of patience does too.
+	mending sync.Mutex
 	// gaps counts the gaps in the log, the start being the first, and mended those that a sync has followed.
 	gaps, mended atomic.Uint64
 	caughtUp     func()
@@ -41,7 +48,8 @@ type syncer struct {
 	// agreed is when our digest last was a peer's, and doubted when the one that we have now first was not.
 	agreed, doubted time.Time
 	// futile is the last pair of digests for which a sync brought nothing.
-	futile [2]uint32
+	futile      [2]uint32
+	futileUntil time.Time
 }
 
 type peerDigest struct {
@@ -52,7 +60,8 @@ type peerDigest struct {
 func newSyncer() syncer {
 	return syncer{
 		asks: make(chan letter, waitingLetters), pages: make(chan letter, waitingLetters), digests: make(chan peerDigest, 1),
-		needed: make(chan struct{}, 1), ready: make(chan struct{}), caughtUp: func() {}, seq: rand.Uint32(), agreed: time.Now(),
+		needed: make(chan struct{}, 1), changed: make(chan struct{}, 1), ready: make(chan struct{}),
+		caughtUp: func() {}, seq: rand.Uint32(), agreed: time.Now(),
 	}
 }
 
@@ -85,17 +94,23 @@ func (r *Replica) keepSyncing(ctx context.Context) {
 	s := &r.syncer
 	r.announce()
 	signal(s.needed)
+	changed, outdated := s.changed, (<-chan time.Time)(nil)
 	for {
 		select {
 		case <-ctx.Done():
 			return
+		case <-changed:
+			changed, outdated = nil, time.After(announceAfter)
+		case <-outdated:
+			changed, outdated = s.changed, nil
+			r.announce()
 		case <-s.needed:
 			r.catchUp(ctx)
 		case theirs := <-s.digests:
 			if r.differs(theirs.digest) {
 				before := s.digest
 				if _, err := r.sync(ctx, theirs.peer); err == nil && s.digest == before {
-					s.futile = [2]uint32{before, theirs.digest}
+					s.futile, s.futileUntil = [2]uint32{before, theirs.digest}, time.Now().Add(futileFor)
 				}
 			}
 		}
@@ -118,7 +133,7 @@ func (r *Replica) announce() uint32 {
 // differs reports whether a difference is more than a note on its way.
 func (r *Replica) differs(theirs uint32) bool {
 	s, ours := &r.syncer, r.announce()
-	if theirs == ours || theirs == 0 || s.futile == [2]uint32{ours, theirs} {
+	if theirs == ours || theirs == 0 || s.futile == [2]uint32{ours, theirs} && time.Now().Before(s.futileUntil) {
 		s.agreed = time.Now()
 		return false
 	}
@@ -156,14 +171,24 @@ func (r *Replica) catchUp(ctx context.Context) {
 	}
 }
 
+// mend ends the wait that began after this many gaps, unless it or a later one has ended.
 func (r *Replica) mend(gaps uint64) {
 	s := &r.syncer
-	s.mended.Store(gaps + 1)
-	s.once.Do(func() { close(s.ready) })
+	s.mending.Lock()
+	defer s.mending.Unlock()
+	before := s.mended.Load()
+	if before > gaps {
+		return
+	}
+	if s.mended.Store(gaps + 1); before == 0 {
+		close(s.ready)
+	}
 	if r.saver.markSynced() {
 		signal(r.saver.now)
 	}
-	s.caughtUp()
+	if !r.Behind() {
+		s.caughtUp()
+	}
 }
 
 // sync takes in whatever a peer has that this member lacks, and reports whether that peer is behind.
