@@ -151,7 +151,8 @@ func writeValueProblem(err error) error {
 	if errors.Is(err, gossip.ErrUnsettled) {
 		return problem(http.StatusGatewayTimeout, "the agent is stopping or its disk is stuck, so the write may or may not have been made: read the key, or write it again")
 	}
-	return publishProblem(withStatus(err, statusOfWriteError))
+	p := problemOf(publishProblem(withStatus(err, statusOfWriteError)))
+	return problem(p.Status, "%s", strings.Replace(p.Detail, "was published", "was written", 1))
 }
 
 func setTag(w http.ResponseWriter, tag string) {

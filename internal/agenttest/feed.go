@@ -19,10 +19,16 @@ type Recording struct {
 // Record follows the agent's feed until the test ends. Every later change is in the recording.
 func (a *Agent) Record() *Recording {
 	a.t.Helper()
+	return a.RecordOnly(client.FeedFilter{})
+}
+
+// RecordOnly is Record for other kinds of state than the default.
+func (a *Agent) RecordOnly(filter client.FeedFilter) *Recording {
+	a.t.Helper()
 	r := &Recording{agent: a}
 	go func(c *client.Client) {
 		// It returns when the test ends. Any earlier end shows as an item that never comes.
-		_ = c.Follow(a.t.Context(), client.FeedFilter{}, func(line api.Line) error {
+		_ = c.Follow(a.t.Context(), filter, func(line api.Line) error {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.items = append(r.items, line.Item)
