@@ -24,6 +24,9 @@ type pullRequest struct {
 }
 
 func (e *Events) onPull(from swim.Sender, pull *Pull) {
+	if pull.Reunion > 0 {
+		e.reunited(pull.Reunion)
+	}
 	// Our own summary answers most pulls without the disk.
 	if len(e.query(from, pull).skips(&e.log.durable)) == 0 {
 		e.host.Carry(from.Route, EventMessage{Page: &Page{Seq: pull.Seq}})

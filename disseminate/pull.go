@@ -23,6 +23,8 @@ type Pull struct {
 	Horizon time.Duration `cbor:"3,keyasint"`
 	// Small asks for a page that fits any datagram, since larger ones have not been arriving.
 	Small bool `cbor:"4,keyasint,omitempty"`
+	// Reunion says that a very long partition has just ended, and for how much longer to pass that on.
+	Reunion time.Duration `cbor:"5,keyasint,omitempty"`
 }
 
 // Page answers a Pull with the first of those records, in the log's order.
@@ -59,6 +61,9 @@ func (e *Events) Digest() uint32 { return e.log.durable.Vector.digest(e.expiredB
 // Compare takes note of a peer's Digest.
 func (e *Events) Compare(peer swim.ID, theirs uint32) {
 	e.noteContact()
+	if e.reunionNews() > 0 {
+		e.pullWithin(0, peer)
+	}
 	if theirs == 0 {
 		return
 	}
@@ -101,7 +106,7 @@ func (e *Events) flushPull() swim.Time {
 		p.failures++
 	}
 	p.seq++
-	pull := &Pull{Seq: p.seq, Have: e.log.accepted.ids(), Horizon: e.horizon(), Small: p.failures%3 == 2}
+	pull := &Pull{Seq: p.seq, Have: e.log.accepted.ids(), Horizon: e.horizon(), Small: p.failures%3 == 2, Reunion: e.reunionNews()}
 	e.host.Carry(e.host.Route(peer.Addr, eventIDSize*len(pull.Have)), EventMessage{Pull: pull})
 	e.counts.Pulls++
 	p.openUntil = e.now + e.backoff(pullTimeouts*e.host.Timeout(), p.failures)

@@ -87,3 +87,28 @@ func TestRestartsAndALongStopGiveTheOthersNoGap(t *testing.T) {
 	p.mustPublish(stopped, order{})
 	p.healsWithGaps(stopped)
 }
+
+func TestVeryLongPartitionIsAGapEvenIfOneWholeSideRestarted(t *testing.T) {
+	p := forgetfulPress(t, 12, time.Hour)
+	p.split(2)
+	p.Run(forgetting)
+	p.restart(p.Hosts[0], false)
+	p.restart(p.Hosts[1], false)
+	p.healsWithGaps(p.Hosts...)
+}
+
+func TestVeryLongPartitionIsAGapForAMemberThatRestartedAfterTheFarSideWasUnlisted(t *testing.T) {
+	p := forgetfulPress(t, 5, minute)
+	p.split(2)
+	p.Run(forgetting)
+	p.restart(p.Hosts[2], false)
+	p.healsWithGaps(p.Hosts...)
+}
+
+func TestEventsOfAMemberThatWasVeryLongAloneAndRestartedAreAGap(t *testing.T) {
+	p := forgetfulPress(t, 5, time.Hour)
+	p.split(1)
+	p.Run(forgetting)
+	p.restart(p.Hosts[0], false)
+	p.healsWithGaps(p.Hosts...)
+}
