@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/store"
 )
@@ -79,11 +80,11 @@ func (s *saver) followed(from, to uint64, size int, changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.position, s.grown = to, s.grown+size; s.grown >= replayBytes {
-		signal(s.now)
+		chans.Signal(s.now)
 	}
 	if changed && s.unsaved == nothing {
 		s.unsaved = from
-		signal(s.soon)
+		chans.Signal(s.soon)
 	}
 }
 

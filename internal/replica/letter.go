@@ -8,6 +8,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -24,11 +25,13 @@ const (
 
 var errNoAnswer = errors.New("it did not answer")
 
-// letter is a request for a page, or the answer to one.
+// letter is a request for a page, the answer to one, or an offer.
 type letter struct {
 	Seq  uint32 `cbor:"1,keyasint"`
 	Ask  *ask   `cbor:"2,keyasint,omitempty"`
 	Page *page  `cbor:"3,keyasint,omitempty"`
+	// Offer is the digest of a sender that has all that the receiver had, and more.
+	Offer uint32 `cbor:"4,keyasint,omitempty"`
 
 	from swim.ID
 }
@@ -50,16 +53,14 @@ type page struct {
 // Receive takes a letter from a peer's replica. It never blocks.
 func (r *Replica) Receive(peer swim.ID, data []byte) {
 	l := letter{from: peer}
-	if cbor.Unmarshal(data, &l) != nil || l.Ask == nil && l.Page == nil {
-		return
-	}
-	queue := r.syncer.pages
-	if l.Ask != nil {
-		queue = r.syncer.asks
-	}
-	select {
-	case queue <- l:
-	default:
+	switch err := cbor.Unmarshal(data, &l); {
+	case err != nil:
+	case l.Ask != nil:
+		chans.Offer(r.syncer.asks, l)
+	case l.Page != nil:
+		chans.Offer(r.syncer.pages, l)
+	case l.Offer != 0:
+		chans.Offer(r.syncer.digests, peerDigest{peer, l.Offer, true})
 	}
 }
 

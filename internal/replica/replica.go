@@ -11,8 +11,10 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/swimd/swimd/disseminate"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/swim"
@@ -59,6 +61,7 @@ type Replica struct {
 	cluster  Cluster
 	saver    saver
 	syncer   syncer
+	comparer comparer
 	// merging is held until what a sync brought is on the disk. A note must not
 	// outlive a crash without the state that it was based on.
 	merging sync.RWMutex
@@ -66,7 +69,7 @@ type Replica struct {
 
 // New returns the replica of a cluster's state in a data folder.
 func New(s *store.Store, cluster string, eventLog *eventlog.Log, log *slog.Logger) *Replica {
-	return &Replica{store: s, eventLog: eventLog, log: log, saver: newSaver(cluster), syncer: newSyncer()}
+	return &Replica{store: s, eventLog: eventLog, log: log, saver: newSaver(cluster), syncer: newSyncer(), comparer: comparer{agreed: time.Now()}}
 }
 
 // Load takes parts that have read what they saved, and shows them the log from there on.
@@ -119,14 +122,7 @@ func (r *Replica) follow(entries []eventlog.Entry) {
 		changed = part.Follow(entries) || changed
 	}
 	if changed {
-		signal(r.syncer.changed)
+		chans.Signal(r.syncer.changed)
 	}
 	r.saver.followed(entries[0].Position, entries[len(entries)-1].End(), size, changed)
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -184,16 +184,33 @@ func TestADifferenceIsFoundEvenWhileChangesKeepComing(t *testing.T) {
 	})
 }
 
+func TestAnOfflineWriteReachesPeersThatEachMeetItsWriterOnce(t *testing.T) {
+	inBubble(t, func(_ *testing.T, n *network) {
+		writer, peers := n.add().start(), []*host{n.add().start(), n.add().start(), n.add().start(), n.add().start()}
+		for _, h := range append(peers, writer) {
+			h.write("old")
+		}
+		writer.write("offline")
+		pass(time.Second)
+		for _, peer := range peers {
+			ping(writer, peer, 1)
+		}
+		for _, peer := range peers[1:] { // at the first it could still have been a note on its way
+			peer.want("offline old")
+		}
+	})
+}
+
 func TestASyncThatBroughtNothingIsSeldomRepeated(t *testing.T) {
 	inBubble(t, func(t *testing.T, n *network) {
 		a, b := n.add().start(), n.add().start()
 		before := n.sent()
-		for range int(futileFor/time.Second) + 10 {
+		for range int(futileFor/time.Second) + 60 {
 			a.Compare(b.id, 7) // as of a later release, with state of a kind that this one lacks
 			pass(time.Second)
 		}
-		if letters := n.sent() - before; letters != 4 {
-			t.Errorf("%d letters were sent, want two requests and their answers", letters)
+		if letters := n.sent() - before; letters != 2*(3+maxOffers) {
+			t.Errorf("%d letters were sent, want two requests, each with its answer and its offers", letters)
 		}
 	})
 }

@@ -7,18 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/swimd/swimd/internal/chans"
+	"github.com/swimd/swimd/internal/wait"
 	"github.com/swimd/swimd/swim"
 )
 
 const (
-	// Two differences more than settle apart, with no change here between them, start a sync.
-	settle = 500 * time.Millisecond
-	// announceAfter is how long after a change peers see its digest. An older one would look like a difference.
-	announceAfter = 50 * time.Millisecond
-	// busySync is how long digests may differ while changes keep coming.
-	busySync = 30 * time.Second
-	// futileFor is how long a sync that brought nothing is not repeated. The same digests may later mean other states.
-	futileFor = 5 * time.Minute
 	// patience is how long a member that has been up to date before waits to become so again.
 	patience = 5 * time.Second
 	// behindPeers is how many syncs with peers that are themselves behind count as one with a peer that is not.
@@ -44,24 +38,13 @@ type syncer struct {
 	// The rest belongs to keepSyncing.
 	seq      uint32
 	failures int
-	digest   uint32
-	// agreed is when our digest last was a peer's, and doubted when the one that we have now first was not.
-	agreed, doubted time.Time
-	// futile is the last pair of digests for which a sync brought nothing.
-	futile      [2]uint32
-	futileUntil time.Time
-}
-
-type peerDigest struct {
-	peer   swim.ID
-	digest uint32
 }
 
 func newSyncer() syncer {
 	return syncer{
 		asks: make(chan letter, waitingLetters), pages: make(chan letter, waitingLetters), digests: make(chan peerDigest, 1),
 		needed: make(chan struct{}, 1), changed: make(chan struct{}, 1), ready: make(chan struct{}),
-		caughtUp: func() {}, seq: rand.Uint32(), agreed: time.Now(),
+		caughtUp: func() {}, seq: rand.Uint32(),
 	}
 }
 
@@ -79,21 +62,13 @@ func (r *Replica) OnCaughtUp(caughtUp func()) { r.syncer.caughtUp = caughtUp }
 
 func (r *Replica) fallBehind() {
 	r.syncer.gaps.Add(1)
-	signal(r.syncer.needed)
-}
-
-// Compare takes a peer's digest. It never blocks.
-func (r *Replica) Compare(peer swim.ID, digest uint32) {
-	select {
-	case r.syncer.digests <- peerDigest{peer, digest}:
-	default:
-	}
+	chans.Signal(r.syncer.needed)
 }
 
 func (r *Replica) keepSyncing(ctx context.Context) {
 	s := &r.syncer
 	r.announce()
-	signal(s.needed)
+	chans.Signal(s.needed)
 	changed, outdated := s.changed, (<-chan time.Time)(nil)
 	for {
 		select {
@@ -107,40 +82,9 @@ func (r *Replica) keepSyncing(ctx context.Context) {
 		case <-s.needed:
 			r.catchUp(ctx)
 		case theirs := <-s.digests:
-			if r.differs(theirs.digest) {
-				before := s.digest
-				if _, err := r.sync(ctx, theirs.peer); err == nil && s.digest == before {
-					s.futile, s.futileUntil = [2]uint32{before, theirs.digest}, time.Now().Add(futileFor)
-				}
-			}
+			r.compare(ctx, theirs)
 		}
 	}
-}
-
-// announce brings the digest that peers see up to date, and returns it.
-func (r *Replica) announce() uint32 {
-	var digest uint32
-	for _, part := range r.parts {
-		digest = digest*31 + part.Digest()
-	}
-	if digest != r.syncer.digest {
-		r.syncer.digest, r.syncer.doubted = digest, time.Time{}
-		r.cluster.SetStateDigest(digest)
-	}
-	return digest
-}
-
-// differs reports whether a difference is more than a note on its way.
-func (r *Replica) differs(theirs uint32) bool {
-	s, ours := &r.syncer, r.announce()
-	if theirs == ours || theirs == 0 || s.futile == [2]uint32{ours, theirs} && time.Now().Before(s.futileUntil) {
-		s.agreed = time.Now()
-		return false
-	}
-	if s.doubted.IsZero() {
-		s.doubted = time.Now()
-	}
-	return time.Since(s.doubted) > settle || time.Since(s.agreed) > busySync
 }
 
 // catchUp syncs with one peer after another until one has answered that is not itself behind.
@@ -161,7 +105,7 @@ func (r *Replica) catchUp(ctx context.Context) {
 		}
 		behind, err := r.sync(ctx, peer)
 		if err != nil {
-			pause(ctx, firstWait)
+			_ = wait.For(ctx, firstWait) // the loop looks at the context
 		} else if answers++; !behind {
 			break
 		}
@@ -184,7 +128,7 @@ func (r *Replica) mend(gaps uint64) {
 		close(s.ready)
 	}
 	if r.saver.markSynced() {
-		signal(r.saver.now)
+		chans.Signal(r.saver.now)
 	}
 	if !r.Behind() {
 		s.caughtUp()
@@ -194,7 +138,7 @@ func (r *Replica) mend(gaps uint64) {
 // sync takes in whatever a peer has that this member lacks, and reports whether that peer is behind.
 func (r *Replica) sync(ctx context.Context, peer swim.ID) (behind bool, err error) {
 	s := &r.syncer
-	s.agreed, s.doubted = time.Now(), time.Time{}
+	r.comparer.agreed, r.comparer.doubted = time.Now(), time.Time{}
 	defer r.announce()
 	for _, part := range r.parts {
 		pages, partBehind, err := r.fetch(ctx, peer, part)
@@ -217,14 +161,7 @@ func (r *Replica) merge(part Part, pages [][]byte) error {
 	defer r.merging.Unlock()
 	err := part.Merge(pages)
 	if err == nil && r.Save() != nil {
-		signal(r.saver.soon) // status shows the error
+		chans.Signal(r.saver.soon) // status shows the error
 	}
 	return err
-}
-
-func pause(ctx context.Context, wait time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
 }
