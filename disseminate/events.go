@@ -3,7 +3,6 @@ package disseminate
 import (
 	"cmp"
 	"math/rand/v2"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -37,11 +36,9 @@ func (m *EventMessage) OnlyEvents() bool { return *m != EventMessage{EventDigest
 // EventHost is what published events need of the node around them. No method may call back.
 type EventHost interface {
 	Disk
+	Paths
 	// Carry sends a message.
 	Carry(to swim.Route, m EventMessage)
-	// Route and Timeout mean the same as in Network.
-	Route(addr netip.AddrPort, size int) swim.Route
-	Timeout() time.Duration
 	// KnowsPeers reports whether some other member is live, or may come back.
 	KnowsPeers() bool
 }
@@ -118,6 +115,7 @@ func NewEvents(now swim.Time, cfg EventConfig, member swim.Config, table *swim.T
 		log: newJournal(now, cfg.Recovered),
 		own: publisher{keys: cfg.Recovered.keys},
 	}
+	e.relay.fanout = fanout[datedBatch]{table: table, paths: host, courier: batchCourier{e}, maxPayload: e.maxPayload}
 	e.pulling = pulling{seq: table.Self().Run.Nonce, due: swim.Never}
 	e.pulling.voidUpTo = e.pulling.seq
 	return e

@@ -36,14 +36,6 @@ type datedBatch struct {
 	born  LogTime
 }
 
-// fanout returns the relay's, which is set up at its first use.
-func (e *Events) fanout() *fanout[datedBatch] {
-	if e.relay.fanout.courier == nil {
-		e.relay.fanout = fanout[datedBatch]{table: e.table, paths: e.host, courier: batchCourier{e}, maxPayload: e.maxPayload}
-	}
-	return &e.relay.fanout
-}
-
 // congested reports whether a child that does answer is far behind.
 func (r *relay) congested() bool {
 	return slices.ContainsFunc(r.fanout.links, func(l *link[datedBatch]) bool {
@@ -66,13 +58,13 @@ func (e *Events) onShipment(from swim.Sender, s *Shipment) {
 		return
 	}
 	e.host.Carry(from.Route, EventMessage{Shipped: s.Seq})
-	if !e.fanout().firstSight(from, s.Seq) {
+	if !e.relay.fanout.firstSight(from, s.Seq) {
 		return
 	}
 	held := e.held.count
 	for _, cargo := range s.Cargo {
 		born := e.logTime() - cargo.Age
-		e.fanout().cover(datedBatch{cargo.Batch, born}, cargo.Until)
+		e.relay.fanout.cover(datedBatch{cargo.Batch, born}, cargo.Until)
 		if e.hasRoom() {
 			e.offer(cargo.Batch, born)
 		} else {
@@ -84,15 +76,15 @@ func (e *Events) onShipment(from swim.Sender, s *Shipment) {
 	}
 }
 
-func (e *Events) onShipped(from swim.ID, seq uint32) { e.fanout().acknowledged(from, seq) }
+func (e *Events) onShipped(from swim.ID, seq uint32) { e.relay.fanout.acknowledged(from, seq) }
 
 func (e *Events) flushRelay() swim.Time {
 	own := &e.relay.lingering
 	for _, b := range own.release(e.now, e.table.Live()) {
-		e.fanout().cover(b, e.table.Self().ID)
+		e.relay.fanout.cover(b, e.table.Self().ID)
 	}
-	e.fanout().flush(e.now)
-	return min(own.deadline(), e.fanout().deadline())
+	e.relay.fanout.flush(e.now)
+	return min(own.deadline(), e.relay.fanout.deadline())
 }
 
 // batchCourier ships large loads, and soon gives up on a child, which will pull what it lacks.

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/swimd/swimd/internal/chans"
 )
 
 // maxBody leaves room for the largest tags with every byte escaped.
@@ -69,18 +71,14 @@ func explainJSON(err error) error {
 
 // awaitSync reports whether the first sync of the shared state, which closes the channel, came in time.
 func awaitSync(r *http.Request, ready <-chan struct{}, patience time.Duration) bool {
-	select {
-	case <-ready:
-		return true
-	default:
+	if !chans.Closed(ready) {
+		select {
+		case <-ready:
+		case <-time.After(patience):
+		case <-r.Context().Done():
+		}
 	}
-	select {
-	case <-ready:
-		return true
-	case <-time.After(patience):
-	case <-r.Context().Done():
-	}
-	return false
+	return chans.Closed(ready)
 }
 
 // query is a request's parameters. An empty one counts as absent.

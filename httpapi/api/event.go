@@ -86,8 +86,12 @@ func CheckTopic(topic string) error {
 	if len(topic) == 0 || len(topic) > MaxName {
 		return fmt.Errorf("a topic has 1 to %d bytes, not %d", MaxName, len(topic))
 	}
-	if !utf8.ValidString(topic) || strings.ContainsAny(topic, " *,") || strings.ContainsFunc(topic, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if !printable(topic) || strings.ContainsAny(topic, " *,") {
 		return fmt.Errorf("%q is not a topic: use printable text without spaces, commas or *, such as orders.created", topic)
 	}
 	return nil
+}
+
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
 }

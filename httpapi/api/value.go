@@ -2,10 +2,7 @@ package api
 
 import (
 	"fmt"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 )
 
 // The limits on shared values.
@@ -86,7 +83,7 @@ func CheckKey(key string) error {
 	if len(key) == 0 || len(key) > MaxName {
 		return fmt.Errorf("a key has 1 to %d bytes, not %d", MaxName, len(key))
 	}
-	if !utf8.ValidString(key) || strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if !printable(key) {
 		return fmt.Errorf("%q is not a key: use printable UTF-8 text, such as config:theme", key)
 	}
 	return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/swimd/swimd/httpapi"
 	"github.com/swimd/swimd/internal/bridge"
 	"github.com/swimd/swimd/internal/catalog"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/config"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/gossip"
@@ -121,7 +122,7 @@ func (a *agent) serve(ctx context.Context) <-chan error {
 	start := func(part func() error) {
 		go func() {
 			if err := part(); err != nil {
-				offer(failed, err)
+				chans.Offer(failed, err)
 			}
 		}()
 	}
@@ -131,10 +132,8 @@ func (a *agent) serve(ctx context.Context) <-chan error {
 	a.registry.Start(a.Driver)
 	a.startBridges()
 	a.startShared(ctx)
-	select {
-	case <-a.Synced(): // a saved catalog is whole from the first answer on
+	if chans.Closed(a.Synced()) { // a saved catalog is whole from the first answer on
 		a.catalog.MarkSynced()
-	default:
 	}
 	start(func() error { return a.http.Serve(a.listeners.socket) })
 	if a.listeners.http != nil {
@@ -191,7 +190,7 @@ func (a *agent) supervise(stops, reloads <-chan os.Signal, failed <-chan error) 
 }
 
 // Leave asks the agent to leave the cluster and exit. It does not wait.
-func (a *agent) Leave() { offer(a.leave, struct{}{}) }
+func (a *agent) Leave() { chans.Signal(a.leave) }
 
 // untilReady is how much longer systemd may be kept waiting.
 func (a *agent) untilReady() time.Duration { return readyWait - time.Since(a.started) }

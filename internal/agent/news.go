@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -65,17 +66,9 @@ func (n *memberNews) note(change swim.Change) {
 		return
 	}
 	n.counts[min(is, swim.Removed)].Add(1)
-	offer(n.changed, struct{}{})
+	chans.Signal(n.changed)
 	if was.Serving() != is.Serving() {
-		offer(n.queue, change.New)
-	}
-}
-
-// offer sends if there is room.
-func offer[T any](to chan<- T, value T) {
-	select {
-	case to <- value:
-	default:
+		chans.Offer(n.queue, change.New)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/config"
 )
 
@@ -39,7 +40,7 @@ func (a *agent) Reload() (api.Reloaded, error) {
 		a.log.Info("reloaded")
 	}
 	a.reloaded.Store(&outcome)
-	offer(a.news.changed, struct{}{})
+	chans.Signal(a.news.changed)
 	return api.Reloaded{NeedRestart: append([]string{}, waiting...)}, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/wait"
 
 	"github.com/hashicorp/memberlist"
@@ -100,7 +101,7 @@ func (b *bridge) report(ctx context.Context, write func(...swim.Entry)) {
 	for {
 		if writes := b.update(time.Now()); len(writes) > 0 {
 			write(writes...)
-			signal(b.changed)
+			chans.Signal(b.changed)
 			_ = wait.For(ctx, writePause) // the loop sees the end of ctx
 		}
 		select {
@@ -122,7 +123,7 @@ func (b *bridge) update(now time.Time) []swim.Entry {
 	b.roster.sweep(now)
 	b.roster.doubt(b.roster.live > 0 && b.outOfTouch())
 	if wasLive > 0 && b.roster.live == 0 || b.joinErr != nil && b.roster.live > wasLive {
-		signal(b.rejoin)
+		chans.Signal(b.rejoin)
 	}
 	return b.roster.takeWrites()
 }

@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/serf/serf"
+
+	"github.com/swimd/swimd/internal/chans"
 )
 
 // eventBacklog bounds the user events that wait for a slow disk.
@@ -34,7 +36,7 @@ func (in *inbox) putPeer(p peer) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.peers[p.Name] = p
-	signal(in.ready)
+	chans.Signal(in.ready)
 }
 
 func (in *inbox) takePeers() map[string]peer {
@@ -63,11 +65,4 @@ func (in *inbox) lost() (events int, why error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.lostEvents, in.whyLost
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/store"
 )
 
@@ -87,6 +88,6 @@ func (b *bridge) setKeys(keys [][]byte) error {
 		}
 	}
 	b.pool.Keys = keys
-	signal(b.rejoin)
+	chans.Signal(b.rejoin)
 	return errors.Join(append(errs, b.dropRotatedKeys(keys))...)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -54,14 +55,7 @@ func (c *Catalog) Synced() <-chan struct{} { return c.synced }
 
 // IsSynced reports whether MarkSynced has been called. Ask before looking
 // something up: a miss may be reported only if the answer was true.
-func (c *Catalog) IsSynced() bool {
-	select {
-	case <-c.synced:
-		return true
-	default:
-		return false
-	}
-}
+func (c *Catalog) IsSynced() bool { return chans.Closed(c.synced) }
 
 // Observe sets the one function that is told of every change from now on, in
 // order. It runs inside Apply, so it must be quick and must not call the catalog.

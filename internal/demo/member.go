@@ -9,6 +9,7 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/tether"
 )
 
@@ -86,14 +87,7 @@ func (m *member) stopSamples() {
 	m.samples = nil
 }
 
-func (m *member) running() bool {
-	select {
-	case <-m.exited:
-		return false
-	default:
-		return m.process != nil
-	}
-}
+func (m *member) running() bool { return m.process != nil && !chans.Closed(m.exited) }
 
 // kill ends the agent with no goodbye, and its services with it.
 func (m *member) kill() {

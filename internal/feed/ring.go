@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/swimd/swimd/internal/chans"
 )
 
 // These bound what one take returns, but for its last item, and so what a reader that has stopped can hold on to.
@@ -174,8 +176,5 @@ func (p *place) stopWaiting() {
 }
 
 func (p *place) signal() {
-	select {
-	case p.ready <- struct{}{}:
-	default:
-	}
+	chans.Signal(p.ready)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/node"
 	"github.com/swimd/swimd/swim"
@@ -78,10 +79,7 @@ func (d *Driver) receiveEvents(from swim.Route, p *node.Packet) {
 		d.postBulk(input)
 		return
 	}
-	select {
-	case d.bulk <- input:
-	default:
-	}
+	chans.Offer(d.bulk, input)
 }
 
 func (e effects) WriteLog(w *disseminate.Write) {

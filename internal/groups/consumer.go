@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chans"
 )
 
 const (
@@ -83,7 +84,7 @@ func (c *Consumer) Next() (items []api.Item, more bool) {
 		}
 	}
 	if more = !c.gone; len(c.unsent) > 0 {
-		signal(c.wake)
+		chans.Signal(c.wake)
 	}
 	c.p.all.mu.Unlock()
 	items = make([]api.Item, len(batch))
@@ -115,7 +116,7 @@ func (c *Consumer) remove() {
 	}
 	c.gone, c.unsent, p.stale = true, nil, true
 	p.consumers = slices.DeleteFunc(p.consumers, func(other *Consumer) bool { return other == c })
-	signal(c.wake)
+	chans.Signal(c.wake)
 	for first, now := true, time.Now(); c.out.Len() > 0; first = false {
 		d := oldest(&c.out)
 		d.unlist()

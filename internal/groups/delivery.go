@@ -8,6 +8,7 @@ import (
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/idset"
 )
 
@@ -89,7 +90,7 @@ func (p *participant) deliver(c *Consumer, k *key, now time.Time) {
 	k.last = &delivery{receipt: receipt{e.id, c.seat, p.serial}, event: e, key: k, consumer: c, attempt: k.failures + 1, timeout: p.ackTimeout(), since: now}
 	k.last.enlist(&c.out)
 	c.unsent = append(c.unsent, k.last)
-	signal(c.wake)
+	chans.Signal(c.wake)
 }
 
 // receipt names one delivery of an event.

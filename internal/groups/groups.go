@@ -15,6 +15,7 @@ import (
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/store"
+	"github.com/swimd/swimd/internal/wait"
 )
 
 const (
@@ -22,8 +23,6 @@ const (
 	floorCheck = time.Second
 	// A member that stops waits stopWait for its consumers' acks, and then reportWait for its last note.
 	stopWait, reportWait = 2 * time.Second, time.Second
-	// pollStep is the pause in the few waits that are not worth a signal.
-	pollStep = 5 * time.Millisecond
 )
 
 // Replica is what groups need of the replica that they are a part of.
@@ -174,7 +173,7 @@ func (gs *Groups) run() run { return gs.members.runOf(gs.self) }
 
 // await returns once a condition holds, or after a time.
 func await(ctx context.Context, limit time.Duration, holds func() bool) {
-	for deadline := time.Now().Add(limit); !holds() && ctx.Err() == nil && time.Now().Before(deadline); {
-		time.Sleep(pollStep)
-	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	_ = wait.Until(ctx, holds) // every caller goes on either way
 }

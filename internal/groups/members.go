@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -39,7 +40,7 @@ func (m *members) add(r run) {
 	defer m.mu.Unlock()
 	if !m.has(r) {
 		m.nonces[r.Member] = r.Nonce
-		signal(m.changed)
+		chans.Signal(m.changed)
 	}
 }
 
@@ -48,7 +49,7 @@ func (m *members) remove(r run) {
 	defer m.mu.Unlock()
 	if m.has(r) {
 		delete(m.nonces, r.Member)
-		signal(m.changed)
+		chans.Signal(m.changed)
 	}
 }
 
@@ -92,11 +93,4 @@ func (m *members) witnesses(group string) []run {
 		}
 	}
 	return best[:min(len(best), len(m.nonces))]
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

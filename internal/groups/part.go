@@ -8,6 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/swimd/swimd/internal/eventlog"
+	"github.com/swimd/swimd/internal/idset"
 	"github.com/swimd/swimd/internal/replica"
 	"github.com/swimd/swimd/internal/store"
 )
@@ -172,14 +173,14 @@ func (gs *Groups) Changes() (edits []store.Edit) {
 	return append(edits, gs.tables.origins.Put(originsKey, maps.Clone(gs.origins)))
 }
 
-// Digest leaves out progress, which members drop at different times. Whoever has
-// an event gets the notes that follow it, and a start or a gap is followed by a sync.
+// Digest leaves out progress, which members drop at different times. Whoever has an event gets the
+// notes that follow it, and a start or a gap is followed by a sync. What is overdue has no other way to spread.
 func (gs *Groups) Digest() uint32 {
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
 	var digest uint64
 	for name, g := range gs.groups {
-		digest ^= mix(hash(name) + g.epoch + g.Topics.Luck + g.AckTimeout.Luck + g.MaxAttempts.Luck + viewOf(g.liveReports()).id())
+		digest ^= mix(hash(name) + g.epoch + g.Topics.Luck + g.AckTimeout.Luck + g.MaxAttempts.Luck + viewOf(g.liveReports()).id() + g.owed(idset.Set{}).Len())
 	}
 	return uint32(digest)
 }

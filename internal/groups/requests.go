@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chans"
 )
 
 // Why a request can fail, besides the errors of publishing.
@@ -49,7 +50,7 @@ func (gs *Groups) Attach(ctx context.Context, s Subscription) (c *Consumer, err 
 		c, err = gs.attach(s)
 		return !errors.Is(err, ErrConflict)
 	})
-	signal(gs.attached)
+	chans.Signal(gs.attached)
 	return c, err
 }
 

@@ -37,7 +37,11 @@ func TestPartitionsSkipNothing(t *testing.T) {
 }
 
 func runSchedules(t *testing.T, f faults) {
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	count := *seeds
+	if testing.Short() {
+		count = min(count, 2)
+	}
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			inWorld(t, seed, func(w *world) {

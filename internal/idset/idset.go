@@ -24,9 +24,6 @@ type Span struct {
 // One returns the span of a single id.
 func One(id ID) Span { return Span{id.Origin, id.Seq, id.Seq} }
 
-// UpTo returns the span of an id and all before it.
-func UpTo(id ID) Span { return Span{id.Origin, 1, id.Seq} }
-
 // Len returns how many ids a span that is not empty has.
 func (s Span) Len() uint64 { return s.Last - s.First + 1 }
 

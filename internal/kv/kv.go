@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/store"
 )
 
@@ -54,7 +55,7 @@ func (s *Store) View() *View { return s.view.Load() }
 func (s *Store) Ready() <-chan struct{} { return s.replica.Ready() }
 
 // IsReady reports whether Ready is closed.
-func (s *Store) IsReady() bool { return closed(s.Ready()) }
+func (s *Store) IsReady() bool { return chans.Closed(s.Ready()) }
 
 // Observe names the one function that is shown each run of changes, in order, with
 // the view that follows them. Its first call is now, with none. It must not block.
@@ -71,14 +72,5 @@ func (s *Store) publish() {
 	s.view.Store(view)
 	if s.observer != nil {
 		s.observer(changes, view)
-	}
-}
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
 	}
 }

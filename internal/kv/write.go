@@ -10,6 +10,7 @@ import (
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/idset"
 )
 
@@ -101,7 +102,7 @@ func (s *Store) submit(w *write) {
 	s.writer.mu.Lock()
 	s.writer.queue = append(s.writer.queue, w)
 	s.writer.mu.Unlock()
-	for !closed(w.done) {
+	for !chans.Closed(w.done) {
 		select {
 		case <-w.done:
 		case s.writer.turn <- struct{}{}:

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/node"
 	"github.com/swimd/swimd/internal/wire"
 	"github.com/swimd/swimd/swim"
@@ -27,10 +28,7 @@ type outgoing struct {
 
 // queue does not write: a write blocks while the kernel holds earlier ones for a neighbour that is down.
 func (t *Transport) queue(out outgoing) {
-	select {
-	case t.datagrams <- out:
-	default:
-	}
+	chans.Offer(t.datagrams, out)
 }
 
 func (t *Transport) writeDatagrams() {

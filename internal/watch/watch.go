@@ -13,6 +13,7 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
+	"github.com/swimd/swimd/internal/chans"
 )
 
 const (
@@ -72,10 +73,7 @@ func (w Watch) runLists(ctx context.Context, notify client.Notify) error {
 	group.Go(func() error {
 		return w.Agent.Follow(ctx, w.Filter, func(line api.Line) error {
 			present.apply(line.Item)
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			chans.Signal(changed)
 			return nil
 		}, notify)
 	})

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/wait"
 
 	"github.com/hashicorp/memberlist"
@@ -96,19 +97,11 @@ func (p *port) WriteTo(payload []byte, addr string) (time.Time, error) {
 		packet := &memberlist.Packet{Buf: slices.Clone(payload), From: p.addr, Timestamp: time.Now().Add(delay)}
 		time.AfterFunc(delay, func() {
 			if to := p.ports[host].Load(); to != nil {
-				offer(to.packets, packet)
+				chans.Offer(to.packets, packet)
 			}
 		})
 	}
 	return time.Now(), nil
-}
-
-// offer drops what a full buffer cannot take, as a kernel does.
-func offer[T any](buffer chan T, item T) {
-	select {
-	case buffer <- item:
-	default:
-	}
 }
 
 func (p *port) DialTimeout(addr string, timeout time.Duration) (net.Conn, error) {
@@ -130,7 +123,7 @@ func (p *port) DialTimeout(addr string, timeout time.Duration) (net.Conn, error)
 	theirs, theirWire := net.Pipe()
 	go p.relay(ourWire, to, theirWire)
 	go to.relay(theirWire, p, ourWire)
-	offer(to.streams, theirs)
+	chans.Offer(to.streams, theirs)
 	return ours, nil
 }
 
