@@ -13,8 +13,10 @@ import { offerThemes } from './theme.js';
 import { Unhealthy } from './unhealthy.js';
 import { drawVerdict } from './verdict.js';
 
-// A burst of changes is drawn ten times a second, however many it holds.
-const BURST_MS = 100;
+// A burst of changes is drawn ten times a second, however many it holds. Where a
+// drawing is slow, the pause is a multiple of its time, so that the burst itself gets through.
+const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [100, 1000];
+const PAUSE_PER_DRAWING = 10;
 
 const cluster = new Cluster();
 const unhealthy = new Unhealthy(cluster, drawSoon);
@@ -39,20 +41,22 @@ const connection = new Connection({
 });
 
 let due = false;
-let drawnAt = 0;
+let restUntil = 0;
 
 function draw() {
   due = false;
-  drawnAt = performance.now();
+  const start = performance.now();
   drawHeader(connection);
   drawVerdict(connection, cluster, unhealthy);
   for (const view of views) view.draw();
+  const pause = PAUSE_PER_DRAWING * (performance.now() - start);
+  restUntil = start + Math.min(Math.max(pause, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
 }
 
 function drawSoon() {
   if (due) return;
   due = true;
-  setTimeout(() => requestAnimationFrame(draw), drawnAt + BURST_MS - performance.now());
+  setTimeout(() => requestAnimationFrame(draw), restUntil - performance.now());
 }
 
 // A browser allows six connections to an agent, over all its tabs, so a hidden
