@@ -11,6 +11,7 @@ import (
 const (
 	bridgedPrefix  = "b" // then the pool's name, a slash and a member's; the value is a bridgedValue
 	drainKey       = "d" // the value is the reason
+	unwritableKey  = "f" // there is no value
 	instancePrefix = "i" // then the id; the value is an instanceValue
 	tagPrefix      = "t" // then the tag's key; the value is the tag's
 )
@@ -67,6 +68,17 @@ func DrainEntry(draining bool, reason string) swim.Entry {
 		return swim.Entry{Key: drainKey, Deleted: true}
 	}
 	return swim.Entry{Key: drainKey, Value: []byte(reason)}
+}
+
+// UnwritableEntry returns the write by which a member says whether its event log refuses writes.
+func UnwritableEntry(unwritable bool) swim.Entry {
+	return swim.Entry{Key: unwritableKey, Deleted: !unwritable}
+}
+
+// Unwritable reports whether a member says that its event log refuses writes.
+func Unwritable(m *swim.Member) bool {
+	_, said := m.Data.Get(unwritableKey)
+	return said
 }
 
 // decodeInstance holds a peer's record to the rules of a local registration.

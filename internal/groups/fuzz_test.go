@@ -23,7 +23,7 @@ func FuzzRecords(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, receipt string) {
 		fuzztest.BoundAllocation(t, 4<<20+2000*len(data))
 		onOneMember(t, func(t *testing.T, p *process) {
-			p.members.add(run{Member: "b", Nonce: 1})
+			p.members.add(run{Member: "b", Nonce: 1}, false)
 			p.publish("t", "k", "k", "l")
 			c := p.consume(2, "t")
 			items := c.take(witnessWait + 100*time.Millisecond)

@@ -84,7 +84,7 @@ func Open(cfg Config) (*Groups, error) {
 func newGroups(cfg Config) *Groups {
 	return &Groups{
 		self: cfg.Member, log: diskLog{cfg.Log}, replica: cfg.Replica, publisher: cfg.Publisher, logger: cfg.Logger, tables: tablesOf(cfg.Cluster),
-		room: defaultRoom, members: members{changed: make(chan struct{}, 1), nonces: map[string]uint32{}},
+		room: defaultRoom, members: members{changed: make(chan struct{}, 1), nonces: map[string]uint32{}, unwritable: map[string]bool{}},
 		attached: make(chan struct{}, 1),
 		groups:   map[string]*group{}, origins: origins{}, sweptAt: time.Now(),
 	}

@@ -420,6 +420,26 @@ func TestAnAckThatTheDiskRefusesIsKeptAndItsKeyWaits(t *testing.T) {
 	})
 }
 
+func TestTheKeysOfAMemberWithAFullDiskGoToTheOthersUntilItHasRoom(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		members := w.join("a", "b")
+		unlucky, other := members[0].consume(100, "t"), members[1].consume(100, "t")
+		time.Sleep(time.Second)
+		members[0].setFull(true)
+		members[1].publish("t", numbered(100)...)
+		items := other.take(time.Second)
+		if other.ack(items...); len(items) != 100 {
+			w.t.Errorf("the other member got %d events", len(items))
+		}
+		members[0].setFull(false)
+		unlucky.expect("")
+		members[1].publish("t", numbered(100)...)
+		if a, b := len(unlucky.take(time.Second)), len(other.take(0)); a == 0 || a+b != 100 {
+			w.t.Errorf("they then got %d and %d", a, b)
+		}
+	})
+}
+
 func TestACheckpointKeepsSettingsProgressAndFailures(t *testing.T) {
 	disk, err := store.Open(t.TempDir())
 	if err != nil {

@@ -59,12 +59,13 @@ func (p *participant) reconsider(now time.Time) {
 	}
 }
 
-// countSeats puts the consumers in our report.
+// countSeats puts the consumers in our report. There are none while the others count us out, so we come back as a newcomer.
 func (p *participant) countSeats() {
 	var seats, benched []uint16
+	live := p.all.members.live(p.own.Run)
 	for _, c := range p.consumers {
 		switch {
-		case c.leaving:
+		case c.leaving || !live:
 		case c.benchedUntil.IsZero():
 			seats = append(seats, c.seat)
 		default:

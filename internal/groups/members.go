@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/swim"
 )
@@ -18,6 +19,8 @@ type members struct {
 
 	mu     sync.Mutex
 	nonces map[string]uint32
+	// unwritable are live, but can write no note, and so count as failed.
+	unwritable map[string]bool
 }
 
 // MembersChanged takes the protocol's changes. It never waits for a group.
@@ -26,7 +29,7 @@ func (gs *Groups) MembersChanged(changes []swim.Change) {
 		m := change.New
 		switch r := (run{Member: m.Name, Nonce: m.Run.Nonce}); {
 		case m.State.Status.Live():
-			gs.members.add(r)
+			gs.members.add(r, catalog.Unwritable(m))
 		case m.State.Verdict == nil && gs.members.live(r):
 			time.AfterFunc(departureGrace, func() { gs.members.remove(r) })
 		default:
@@ -35,13 +38,17 @@ func (gs *Groups) MembersChanged(changes []swim.Change) {
 	}
 }
 
-func (m *members) add(r run) {
+func (m *members) add(r run, unwritable bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.has(r) {
-		m.nonces[r.Member] = r.Nonce
-		chans.Signal(m.changed)
+	if m.has(r) && m.unwritable[r.Member] == unwritable {
+		return
 	}
+	m.nonces[r.Member] = r.Nonce
+	if delete(m.unwritable, r.Member); unwritable {
+		m.unwritable[r.Member] = true
+	}
+	chans.Signal(m.changed)
 }
 
 func (m *members) remove(r run) {
@@ -49,6 +56,7 @@ func (m *members) remove(r run) {
 	defer m.mu.Unlock()
 	if m.has(r) {
 		delete(m.nonces, r.Member)
+		delete(m.unwritable, r.Member)
 		chans.Signal(m.changed)
 	}
 }
@@ -61,7 +69,7 @@ func (m *members) has(r run) bool {
 func (m *members) live(r run) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.has(r)
+	return m.has(r) && !m.unwritable[r.Member]
 }
 
 func (m *members) runOf(name string) run {
@@ -87,10 +95,10 @@ func (m *members) witnesses(group string) []run {
 	for name, nonce := range m.nonces {
 		r, score := run{Member: name, Nonce: nonce}, mix(seed^hash(name))
 		for i := range best {
-			if score > scores[i] {
+			if score > scores[i] && !m.unwritable[name] {
 				best[i], r, scores[i], score = r, best[i], score, scores[i]
 			}
 		}
 	}
-	return best[:min(len(best), len(m.nonces))]
+	return best[:min(len(best), len(m.nonces)-len(m.unwritable))]
 }

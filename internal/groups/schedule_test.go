@@ -243,7 +243,10 @@ func runSchedule(w *world, f, excused faults, seed uint64) []string {
 		case roll == 15 && f.crashes:
 			p.broken.Store(true)
 			time.AfterFunc(w.upTo(time.Second), func() { p.broken.Store(false) })
-		case roll < 18 && f.partitions:
+		case roll == 16 && f.partitions:
+			p.setFull(true)
+			time.AfterFunc(w.upTo(time.Second), func() { p.setFull(false) })
+		case roll < 19 && f.partitions:
 			p.cut(1 - p.side)
 			time.Sleep(20 * time.Millisecond)
 		}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/disseminate"
+	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/idset"
 	"github.com/swimd/swimd/swim"
@@ -65,12 +66,13 @@ type host struct {
 type process struct {
 	*Groups
 	*host
-	nonce          uint32
-	events, notes  disseminate.Origin
-	ready          chan struct{}
-	ctx            context.Context
-	kill           context.CancelFunc
-	behind, broken atomic.Bool
+	nonce         uint32
+	events, notes disseminate.Origin
+	ready         chan struct{}
+	ctx           context.Context
+	kill          context.CancelFunc
+	// A disk that is broken refuses this run's own writes. One that is full refuses all, and the run says so.
+	behind, broken, full atomic.Bool
 }
 
 func inWorld(t *testing.T, seed uint64, test func(*world)) {
@@ -179,6 +181,9 @@ func pagesOf(gs *Groups) (pages [][]byte) {
 
 func (p *process) learn(of *process, status swim.Status) {
 	m := &swim.Member{Name: of.name, Run: swim.Run{Nonce: of.nonce}, State: swim.State{Status: status}}
+	if of.full.Load() {
+		m.Data.Entries = []*swim.Entry{new(catalog.UnwritableEntry(true))}
+	}
 	if status == swim.Failed {
 		m.State.Verdict = &swim.Verdict{}
 	}
@@ -233,6 +238,14 @@ func (p *process) cut(side int) {
 	}
 }
 
+func (p *process) setFull(full bool) {
+	p.full.Store(full)
+	p.learn(p, swim.Alive)
+	for _, peer := range p.reachable() {
+		peer.learnSoon(p, swim.Alive)
+	}
+}
+
 // fetch takes batches from the hosts in reach, late and in any order that causality allows.
 func (p *process) fetch() {
 	for p.ctx.Err() == nil {
@@ -271,7 +284,7 @@ func (p *process) append(choose func() *disseminate.Batch) (b *disseminate.Batch
 	defer p.writing.Unlock()
 	var entry eventlog.Entry
 	p.w.mu.Lock()
-	if p.host.run == p {
+	if p.host.run == p && !p.full.Load() {
 		b = choose()
 	}
 	if b != nil {
