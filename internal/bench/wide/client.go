@@ -15,11 +15,12 @@ import (
 // errEnough ends a Follow that has had what it came for.
 var errEnough = errors.New("enough")
 
+func clientCall(name string, run func() error) operation {
+	return operation{name: "Go client: " + name, run: run, callerCPU: ownCPU}
+}
+
 func clientCalls(s *site) ([]operation, error) {
-	op := func(name string, run func() error) operation {
-		return operation{name: "Go client: " + name, run: run, callerCPU: ownCPU}
-	}
-	ctx, a := s.ctx, s.agent
+	op, ctx, a := clientCall, s.ctx, s.agent
 	return []operation{
 		op("`Self`", func() error { return errorOf(a.Self(ctx)) }),
 		op("`Members`", func() error { return some(a.Members(ctx, client.MemberFilter{})) }),

@@ -13,14 +13,16 @@ import (
 	"github.com/swimd/swimd/internal/bench/measure"
 )
 
+// commandLine takes placeholders in both its arguments. The output must hold want.
+func (s *site) commandLine(line, want string) operation {
+	return operation{name: "`swimd " + line + "`", run: func() error {
+		fill := s.placeholders()
+		return s.runCommand(fill.Replace(want), strings.Fields(fill.Replace(line))...)
+	}}
+}
+
 func commands(s *site) ([]operation, error) {
-	// A line holds placeholders, and the output must hold want.
-	op := func(line, want string) operation {
-		return operation{name: "`swimd " + line + "`", run: func() error {
-			fill := s.placeholders()
-			return s.runCommand(fill.Replace(want), strings.Fields(fill.Replace(line))...)
-		}}
-	}
+	op := s.commandLine
 	return []operation{
 		op("version", "swimd"),
 		op("status", "subject"),

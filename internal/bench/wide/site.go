@@ -36,6 +36,8 @@ type site struct {
 	crowd       *crowd
 	agent       *agent
 	changes     map[swim.ID]uint64 // how many each member has made
+	// alone says that the agent does not know the crowd.
+	alone bool
 	// endedCPU is what the commands and agents that have exited used.
 	endedCPU time.Duration
 	closers  []func()

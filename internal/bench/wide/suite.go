@@ -35,6 +35,8 @@ var scenarios = []scenario{
 	{"browser", inBrowser},
 	{"bridge", bridgedPool},
 	{"subscribers", subscribers},
+	{"values", sharedValues},
+	{"groups", consumerGroups},
 	{"reload", reloads},
 	{"join", joins},
 	{"restart", restarts},
@@ -97,6 +99,9 @@ func (s scenario) measure(ctx context.Context, env *race.Env, binary string, siz
 		if costs[i], err = site.time(op); err != nil {
 			return nil, fmt.Errorf("%s: %w", op.name, err)
 		}
+	}
+	if site.alone {
+		return costs, nil
 	}
 	return costs, site.awaitMembers(site.agent) // else the figures are of some other cluster
 }
