@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/eventjson"
 	"github.com/swimd/swimd/internal/feed"
 	"github.com/swimd/swimd/internal/groups"
 )
@@ -64,8 +65,7 @@ func copyItems(r *http.Request, out stream, format framing, consumer *groups.Con
 			items, more := consumer.Next()
 			frames := make([]feed.Frame, len(items))
 			for i := range items {
-				line := encode(&items[i])
-				frames[i].JSON = line[:len(line)-1]
+				frames[i].JSON = eventjson.Encode(&items[i])
 			}
 			reading = format.send(out, frames) && more
 		case <-quiet.C:

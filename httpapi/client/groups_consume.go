@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/eventjson"
 )
 
 // A handler's context ends a tenth of the ack timeout early, or this much if that is less, so that it has stopped before the next attempt.
@@ -138,13 +138,13 @@ func (s *subscription) read(body io.Reader) error {
 		if string(field) != "data" {
 			continue
 		}
-		d := &delivery{from: s, received: time.Now()}
-		if err := json.Unmarshal(value, &d.item); err != nil {
+		item, err := eventjson.Decode(value)
+		if err != nil {
 			return fmt.Errorf("cannot read an item of the group's stream: %w", err)
 		}
-		if d.item.Receipt != "" {
+		if item.Receipt != "" {
 			s.used.Store(true)
-			s.pool.add(d)
+			s.pool.add(&delivery{item: item, from: s, received: time.Now()})
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/eventjson"
 )
 
 // snapshot is an encoded snapshot, and the position in each ring that follows it.
@@ -52,5 +53,5 @@ func (s *Subscription) takeSnapshot() snapshot {
 			item.Values = append(item.Values, entry.Value())
 		}
 	}
-	return snapshot{encode(&item), positions}
+	return snapshot{eventjson.Encode(&item), positions}
 }
