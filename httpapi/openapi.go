@@ -95,6 +95,12 @@ func describe(rt route, op operation, named schemas) operationObject {
 		p := queryParameters[name]
 		object.Parameters = append(object.Parameters, parameter{Name: name, In: "query", Description: p.meaning, Schema: named.of(cmp.Or(p.kind, reflect.TypeFor[string]()))})
 	}
+	if rt.path == valuePath {
+		object.Parameters = append(object.Parameters, conditionHeaders...)
+		if rt.method == http.MethodGet {
+			object.Responses[strconv.Itoa(http.StatusNotModified)] = message{Description: "The key has a version that If-None-Match names"}
+		}
+	}
 	return object
 }
 

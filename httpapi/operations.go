@@ -87,6 +87,11 @@ var (
 	listKind = reflect.TypeFor[[]string]()
 )
 
+var conditionHeaders = []parameter{
+	{Name: "If-Match", In: "header", Description: "Only if this agent's copy has one of these versions, or with * any. It is not a lock.", Schema: &schema{Type: "string"}},
+	{Name: "If-None-Match", In: "header", Description: "Only if this agent's copy has none of these versions, or with * does not exist.", Schema: &schema{Type: "string"}},
+}
+
 // queryParameters gives each name one meaning on every route. One with no kind is a string.
 var queryParameters = map[string]struct {
 	kind    reflect.Type
