@@ -79,6 +79,8 @@ type agent struct {
 	reloaded  atomic.Pointer[reloadOutcome]
 	// stopDNS returns once every query that was read has been answered.
 	stopDNS func()
+	// stopSyncing comes before gossip stops, or the replica would take the lack of peers for being up to date.
+	stopSyncing func()
 }
 
 // Run runs an agent until it is told to stop, or fails. SIGINT makes it leave,
@@ -215,6 +217,7 @@ func (a *agent) stop(farewell swim.Status) {
 	} else {
 		systemd.Stopping("Leaving the cluster")
 	}
+	a.stopSyncing()
 	a.Stop(farewell)
 	ctx, cancel := context.WithTimeout(context.Background(), requestGrace)
 	defer cancel()

@@ -25,6 +25,8 @@ func (a *agent) loadShared() (err error) {
 }
 
 func (a *agent) startShared(ctx context.Context) {
-	a.replica.Start(ctx, a.Driver)
+	syncing, cancel := context.WithCancel(ctx)
+	a.stopSyncing = cancel
+	a.replica.Start(syncing, a.Driver)
 	go a.groups.Run(ctx)
 }

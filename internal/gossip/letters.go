@@ -34,11 +34,14 @@ func (d *Driver) Mail(peer swim.ID, letter []byte) { d.postBulk(func() { d.node.
 // SetStateDigest sets the digest that peers' replicas compare with their own.
 func (d *Driver) SetStateDigest(digest uint32) { d.post(func() { d.node.StateDigest = digest }) }
 
-// AnyPeer returns a live member other than this one, at random.
-func (d *Driver) AnyPeer() (peer swim.ID, found bool) {
+// AnyPeer returns a live member at random, other than this one and those excepted.
+func (d *Driver) AnyPeer(except map[swim.ID]bool) (peer swim.ID, found bool) {
 	d.call(func() {
-		if table := d.node.Table(); table.Live() > 1 {
-			peer, found = table.After(table.Self().ID, 1+rand.IntN(table.Live()-1)).ID, true
+		table := d.node.Table()
+		others := table.Live() - 1
+		for i, first := 0, rand.IntN(max(others, 1)); i < others && !found; i++ {
+			peer = table.After(table.Self().ID, 1+(first+i)%others).ID
+			found = !except[peer]
 		}
 	})
 	return peer, found

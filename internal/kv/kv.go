@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/swimd/swimd/internal/chans"
+	"github.com/swimd/swimd/internal/recent"
 	"github.com/swimd/swimd/internal/store"
 )
 
@@ -30,6 +31,7 @@ type Store struct {
 	// view is all that readers touch, so they wait for nothing.
 	view   atomic.Pointer[View]
 	writer writer
+	dead   recent.Cache[deadAsOf]
 
 	mu       sync.Mutex
 	state    state

@@ -305,3 +305,12 @@ func TestABadPageSpoilsItsWholeSync(t *testing.T) {
 		t.Errorf("the merge gave %v, and left %s", err, b.dump())
 	}
 }
+
+func TestAPeerRestoredBetweenTwoPagesBringsNothingBack(t *testing.T) {
+	a, b := newMember(t, "a"), newMember(t, "b")
+	a.put("k", "v")
+	restored := a.backup()
+	a.delete("k")
+	must(t, b.Merge(append(b.pagesFrom(a, 0), b.pagesFrom(restored, 0)...)))
+	b.want("k")
+}

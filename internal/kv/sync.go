@@ -70,10 +70,23 @@ func (s *Store) Page(theirSummary, cursor []byte, room int) (body, next []byte, 
 		if view, seen = s.snapshot(); view.sum == theirs.Sum && seen.Without(theirs.Seen).IsZero() {
 			return nil, nil, nil
 		}
-		p.Dead, cursor = seen.Without(view.liveIDs()), make([]byte, cursorIDSize)
+		p.Dead, cursor = s.deadIDs(view, seen), make([]byte, cursorIDSize)
 	}
 	p.Keys, next = view.unseen(theirs.Seen, cursor, room)
 	return encode(p), next, nil
+}
+
+// deadAsOf is the dead ids of one view.
+type deadAsOf struct {
+	view *View
+	ids  idset.Set
+}
+
+// deadIDs goes through every key, so peers that ask at about the same time share the result.
+func (s *Store) deadIDs(view *View, seen idset.Set) idset.Set {
+	return s.dead.Get("", func(d deadAsOf) bool { return d.view == view }, func() deadAsOf {
+		return deadAsOf{view, seen.Without(view.liveIDs())}
+	}).ids
 }
 
 func (v *View) liveIDs() idset.Set {

@@ -21,6 +21,8 @@ const (
 	firstPageTries, laterPageTries = 2, 6
 	// waitingLetters bounds each queue of letters. The senders of the others ask again.
 	waitingLetters = 64
+	// staleAfter is how long a request may wait. Under a crowd, later answers would all go to peers that have given up.
+	staleAfter = 4 * time.Second
 )
 
 var errNoAnswer = errors.New("it did not answer")
@@ -33,7 +35,8 @@ type letter struct {
 	// Offer is the digest of a sender that has all that the receiver had, and more.
 	Offer uint32 `cbor:"4,keyasint,omitempty"`
 
-	from swim.ID
+	from    swim.ID
+	arrived time.Time
 }
 
 type ask struct {
@@ -46,13 +49,32 @@ type ask struct {
 type page struct {
 	Body []byte `cbor:"1,keyasint,omitempty"`
 	Next []byte `cbor:"2,keyasint,omitempty"`
-	// Behind says that the sender is itself waiting for a sync.
-	Behind bool `cbor:"3,keyasint,omitempty"`
+	// Standing is the sender's.
+	Standing standing `cbor:"3,keyasint,omitempty"`
+}
+
+// standing says how far a member's state can be relied on. Lower is better.
+type standing uint8
+
+const (
+	upToDate   standing = iota
+	catchingUp          // it waits for a sync itself
+	newcomer            // it waits for its first ever
+)
+
+func (r *Replica) standing() standing {
+	switch {
+	case !r.Behind():
+		return upToDate
+	case r.saver.everSynced():
+		return catchingUp
+	}
+	return newcomer
 }
 
 // Receive takes a letter from a peer's replica. It never blocks.
 func (r *Replica) Receive(peer swim.ID, data []byte) {
-	l := letter{from: peer}
+	l := letter{from: peer, arrived: time.Now()}
 	switch err := cbor.Unmarshal(data, &l); {
 	case err != nil:
 	case l.Ask != nil:
@@ -75,6 +97,9 @@ func (r *Replica) answerPeers(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case l := <-r.syncer.asks:
+			if time.Since(l.arrived) > staleAfter {
+				continue
+			}
 			if p, err := r.answer(l.Ask); err == nil {
 				r.mail(l.from, letter{Seq: l.Seq, Page: p})
 			}
@@ -84,26 +109,26 @@ func (r *Replica) answerPeers(ctx context.Context) {
 
 // answer gives an empty page for a part that only a later release has.
 func (r *Replica) answer(a *ask) (p *page, err error) {
-	p = &page{Behind: r.Behind()}
+	p = &page{Standing: r.standing()}
 	if i := slices.IndexFunc(r.parts, func(part Part) bool { return part.Topic() == a.Topic }); i >= 0 {
 		p.Body, p.Next, err = r.parts[i].Page(a.Summary, a.Cursor, min(max(a.Room, minRoom), maxRoom))
 	}
 	return p, err
 }
 
-// fetch returns the pages that a peer has for a part, and whether that peer is behind.
-func (r *Replica) fetch(ctx context.Context, peer swim.ID, part Part) (pages [][]byte, behind bool, _ error) {
+// fetch returns the pages that a peer has for a part, and that peer's worst standing meanwhile.
+func (r *Replica) fetch(ctx context.Context, peer swim.ID, part Part) (pages [][]byte, worst standing, _ error) {
 	request := &ask{Topic: part.Topic(), Summary: part.Summary(), Room: maxRoom}
 	for tries := firstPageTries; ; tries = laterPageTries {
 		p, err := r.request(ctx, peer, request, tries)
 		if err != nil {
-			return nil, false, err
+			return nil, 0, err
 		}
-		if behind = behind || p.Behind; len(p.Body) > 0 {
+		if worst = max(worst, p.Standing); len(p.Body) > 0 {
 			pages = append(pages, p.Body)
 		}
 		if len(p.Next) == 0 {
-			return pages, behind, nil
+			return pages, worst, nil
 		}
 		request.Cursor, request.Room = p.Next, min(request.Room+request.Room/4, maxRoom)
 	}

@@ -47,7 +47,7 @@ type Cluster interface {
 	Publish(disseminate.Publication) (disseminate.Receipt, error)
 	Mail(peer swim.ID, letter []byte)
 	SetStateDigest(uint32)
-	AnyPeer() (swim.ID, bool)
+	AnyPeer(except map[swim.ID]bool) (swim.ID, bool)
 	// Synced is closed once this member knows who the others are.
 	Synced() <-chan struct{}
 }

@@ -228,3 +228,29 @@ func TestPagesShrinkUntilTheyGetThrough(t *testing.T) {
 		b.want(a.words.String())
 	})
 }
+
+func TestACrowdOfNewcomersWaitsForTheOneMemberThatHasTheState(t *testing.T) {
+	inBubble(t, func(_ *testing.T, n *network) {
+		founder := n.add().start()
+		founder.write("a")
+		founder.words.slow = time.Second // longer than a first request waits
+		var crowd []*host
+		for range 8 {
+			crowd = append(crowd, n.add())
+		}
+		for _, h := range crowd {
+			h.start()
+		}
+		for range 600 {
+			pass(100 * time.Millisecond)
+			for _, h := range crowd {
+				if !h.Behind() {
+					h.want("a")
+				}
+			}
+		}
+		for _, h := range crowd {
+			h.wantReady(true, false)
+		}
+	})
+}

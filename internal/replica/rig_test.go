@@ -26,6 +26,8 @@ type words struct {
 	set      map[string]bool
 	unsaved  []store.Edit
 	followed int
+	// slow is how long a page takes to make.
+	slow time.Duration
 }
 
 func (w *words) Topic() string   { return "words" }
@@ -64,6 +66,7 @@ func (w *words) Changes() (edits []store.Edit) {
 }
 
 func (w *words) Page(summary, cursor []byte, room int) (page, next []byte, _ error) {
+	time.Sleep(w.slow)
 	theirs := strings.Fields(string(summary))
 	for word := range strings.FieldsSeq(w.String()) {
 		if word < string(cursor) || slices.Contains(theirs, word) {
@@ -236,15 +239,17 @@ func (h *host) announced() uint32 {
 	return h.digest
 }
 
-// AnyPeer takes the others in turn.
-func (h *host) AnyPeer() (swim.ID, bool) {
+// AnyPeer takes the others in turn, from the next host on.
+func (h *host) AnyPeer(except map[swim.ID]bool) (swim.ID, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.hosts) == 1 {
-		return 0, false
+	for range h.hosts {
+		h.asked++
+		if peer := h.hosts[(int(h.id)+h.asked)%len(h.hosts)]; peer != h && !except[peer.id] {
+			return peer.id, true
+		}
 	}
-	h.asked++
-	return h.hosts[(int(h.id)+1+(h.asked-1)%(len(h.hosts)-1))%len(h.hosts)].id, true
+	return 0, false
 }
 
 func (h *host) Synced() <-chan struct{} {

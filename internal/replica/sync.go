@@ -15,7 +15,8 @@ import (
 const (
 	// patience is how long a member that has been up to date before waits to become so again.
 	patience = 5 * time.Second
-	// behindPeers is how many syncs with peers that are themselves behind count as one with a peer that is not.
+	// behindPeers is how many syncs with peers that are themselves catching up count as one with a peer that is not.
+	// Newcomers count for nothing, or a crowd of them would take each other's emptiness for the cluster's.
 	behindPeers = 3
 	// maxFailures bounds how much earlier failures lengthen the wait for a page.
 	maxFailures = 4
@@ -87,7 +88,7 @@ func (r *Replica) keepSyncing(ctx context.Context) {
 	}
 }
 
-// catchUp syncs with one peer after another until one has answered that is not itself behind.
+// catchUp syncs with one peer after another until one has answered that is not itself behind, or all have.
 func (r *Replica) catchUp(ctx context.Context) {
 	s := &r.syncer
 	gaps := s.gaps.Load()
@@ -98,16 +99,18 @@ func (r *Replica) catchUp(ctx context.Context) {
 	case <-r.cluster.Synced():
 	case <-ctx.Done():
 	}
-	for answers := 0; answers < behindPeers && ctx.Err() == nil; {
-		peer, found := r.cluster.AnyPeer()
+	for answered, partly := map[swim.ID]bool{}, 0; partly < behindPeers && ctx.Err() == nil; {
+		peer, found := r.cluster.AnyPeer(answered)
 		if !found {
 			break
 		}
-		behind, err := r.sync(ctx, peer)
+		theirs, err := r.sync(ctx, peer)
 		if err != nil {
 			_ = wait.For(ctx, firstWait) // the loop looks at the context
-		} else if answers++; !behind {
+		} else if theirs == upToDate {
 			break
+		} else if answered[peer] = true; theirs == catchingUp {
+			partly++
 		}
 	}
 	if ctx.Err() == nil {
@@ -135,25 +138,25 @@ func (r *Replica) mend(gaps uint64) {
 	}
 }
 
-// sync takes in whatever a peer has that this member lacks, and reports whether that peer is behind.
-func (r *Replica) sync(ctx context.Context, peer swim.ID) (behind bool, err error) {
+// sync takes in whatever a peer has that this member lacks, and returns that peer's standing.
+func (r *Replica) sync(ctx context.Context, peer swim.ID) (worst standing, _ error) {
 	s := &r.syncer
 	r.comparer.agreed, r.comparer.doubted = time.Now(), time.Time{}
 	defer r.announce()
 	for _, part := range r.parts {
-		pages, partBehind, err := r.fetch(ctx, peer, part)
+		pages, theirs, err := r.fetch(ctx, peer, part)
 		if err == nil && len(pages) > 0 {
 			err = r.merge(part, pages)
 		}
 		if err != nil {
 			s.failures = min(s.failures+1, maxFailures)
 			r.log.Debug("a sync with a peer failed, and will be tried again", "of", part.Topic(), "err", err)
-			return false, err
+			return 0, err
 		}
-		behind = behind || partBehind
+		worst = max(worst, theirs)
 	}
 	s.failures = 0
-	return behind, nil
+	return worst, nil
 }
 
 func (r *Replica) merge(part Part, pages [][]byte) error {
