@@ -40,7 +40,8 @@ const TimeFrames = `(() => {
 	return true;
 })()`
 
-// ThreadTime is an action that returns the CPU time of the page's thread since it first ran there.
+// ThreadTime is an action that returns the CPU time of the page's thread since it first ran
+// there. A navigation may start the count again.
 func ThreadTime(ctx context.Context, _ *chromedp.Target) (time.Duration, error) {
 	if _, err := chromedp.Call(ctx, performance.Enable, performance.EnableParams{}); err != nil {
 		return 0, err

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 
 	"github.com/swimd/swimd/internal/chromium"
@@ -25,7 +27,8 @@ const showing = `new Promise((done) => (function look() {
 type tab struct {
 	*site
 	ctx         context.Context
-	incarnation uint64 // of the members that fail
+	incarnation uint64        // of the members that fail
+	earlierCPU  time.Duration // of the documents before this one
 }
 
 func inBrowser(s *site) ([]operation, error) {
@@ -38,7 +41,7 @@ func inBrowser(s *site) ([]operation, error) {
 	all, half := len(s.members)+1, s.members[len(s.members)/2:]
 	live := func(count int) error { return b.wait("#totals", fmt.Sprintf("Members live%d / %d", count, all)) }
 	open := func() error {
-		return cmp.Or(errorOf(act(b, chromedp.Navigate("http://"+s.agent.self.HTTP))), live(all))
+		return cmp.Or(b.navigate("http://"+s.agent.self.HTTP), live(all))
 	}
 	revive := func() error {
 		b.incarnation++
@@ -64,7 +67,7 @@ func inBrowser(s *site) ([]operation, error) {
 		},
 	}
 	for i := range operations {
-		operations[i].callerCPU = func() (time.Duration, error) { return act(b, chromium.ThreadTime) }
+		operations[i].callerCPU = b.cpu
 	}
 	// The browser lasts as long as the context of its first use.
 	return operations, cmp.Or(chromedp.Do(ctx), errorOf(act(b, chromedp.EmulateViewport(1280, 800))), open())
@@ -74,6 +77,17 @@ func act[T any](b *tab, action chromedp.Action[T]) (T, error) {
 	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
 	defer cancel()
 	return chromedp.Run(ctx, action)
+}
+
+func (b *tab) cpu() (time.Duration, error) {
+	used, err := act(b, chromium.ThreadTime)
+	return b.earlierCPU + used, err
+}
+
+// navigate restarts the thread's clock itself, since a new document may or may not.
+func (b *tab) navigate(url string) (err error) {
+	b.earlierCPU, err = b.cpu()
+	return cmp.Or(err, errorOf(chromedp.Call(b.ctx, performance.Disable, cdp.Empty{})), errorOf(b.cpu()), errorOf(act(b, chromedp.Navigate(url))))
 }
 
 func (b *tab) run(script string, args ...any) error {
