@@ -71,9 +71,12 @@ func (p *participant) dispatch(now time.Time) {
 	for _, c := range p.consumers {
 		for len(c.ready) > 0 && c.hasRoom() {
 			k := c.ready[0]
-			if c.ready[0], c.ready = nil, c.ready[1:]; p.done(k.queue[0]) {
+			switch c.ready[0], c.ready = nil, c.ready[1:]; {
+			case p.done(k.queue[0]):
 				p.offer(k)
-			} else {
+			case len(p.busy) > 0 && p.busy[hashKey(k.name)]:
+				p.parked[k] = true
+			default:
 				p.deliver(c, k, now)
 			}
 		}

@@ -18,7 +18,7 @@ func FuzzRecords(f *testing.F) {
 		Definition: definition{setting[[]string]{2, 1, []string{"t", "u*"}}, setting[time.Duration]{1, 1, time.Second}, setting[int]{1, 1, 1}},
 		Progress:   []progress{{Topics: []string{"t"}, Done: ids}},
 		Failures:   []failure{{ID: idset.ID{Origin: 7, Seq: 1}, Count: 3}},
-		Reports:    []report{{Run: run{Member: "b", Nonce: 1}, Seq: 1, Seats: []uint16{0}, Benched: []uint16{1}, Holding: []uint16{5}, Ticket: 1, Joining: true}},
+		Reports:    []report{{Run: run{Member: "b", Nonce: 1}, Seq: 1, Seats: []uint16{0}, Benched: []uint16{1}, Holding: []uint32{5}, Ticket: 1, Joining: true}},
 	}), "0000000000000000-1.0.0")
 	f.Fuzz(func(t *testing.T, data []byte, receipt string) {
 		fuzztest.BoundAllocation(t, 4<<20+2000*len(data))

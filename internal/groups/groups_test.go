@@ -250,7 +250,7 @@ func TestTheKeysOfAConsumerThatHangsGoToAnother(t *testing.T) {
 	})
 }
 
-func TestAHandoverWaitsOnlyInTheSlotOfTheEventThatIsOut(t *testing.T) {
+func TestAHandoverHoldsUpOnlyTheKeyOfTheEventThatIsOut(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		members := w.join("a", "b")
 		old := members[0].consume(10, "t")
@@ -258,12 +258,38 @@ func TestAHandoverWaitsOnlyInTheSlotOfTheEventThatIsOut(t *testing.T) {
 		item := old.one()
 		successor := members[1].consume(10, "t")
 		_ = old.on.Release("g", old.id)
-		members[0].publish("t", "quick")
-		successor.expect("t/quick")
+		keys := numbered(10 * slots)
+		neighbour := keys[slices.IndexFunc(keys, func(key string) bool { return slotOf(key) == slotOf("slow") })]
+		members[0].publish("t", neighbour)
+		successor.expect("t/" + neighbour)
 		old.ack(item)
 		successor.expect("t/slow")
 		if _, more := old.Next(); more {
 			w.t.Error("the old consumer's stream goes on")
+		}
+	})
+}
+
+func TestHandingOverALongWindowDoesNotFloodTheLog(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		members := w.join("a", "b")
+		old := members[0].consume(500, "t")
+		members[0].publish("t", slices.Concat(numbered(500), numbered(500))...)
+		items := old.take(time.Second)
+		successor := members[1].consume(500, "t")
+		_ = old.on.Release("g", old.id)
+		for _, item := range items {
+			old.ack(item)
+		}
+		successor.expect(payloads(items))
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		size := 0
+		for _, s := range w.sent {
+			size += len(s.batch.Body)
+		}
+		if size > 200*len(items) {
+			w.t.Errorf("it took %d bytes", size)
 		}
 	})
 }

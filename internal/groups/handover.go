@@ -12,8 +12,8 @@ const witnessWait = 2 * time.Second
 //
 // A member gives up a slot the moment its view gives it to another, and then
 // reports that view, behind its acknowledgements. It takes a slot only once all
-// in the view have reported the same view, and nobody still has an event out in
-// it. Notes arrive in causal order, so it then has all their progress too.
+// in the view have reported the same view. Notes arrive in causal order, so it
+// then has all their progress too. A key of which another still has an event out waits for that alone.
 type ownership struct {
 	// own is our next report, as far as it is known before it is sent.
 	own report
@@ -21,6 +21,9 @@ type ownership struct {
 	viewSince time.Time
 	seats     [slots]int16
 	held      [slots]bool
+	// busy has the hashes that others are holding, and parked our keys that wait for them.
+	busy   map[uint32]bool
+	parked map[*key]bool
 	// stale asks for another look at the reports, as does recheckAt.
 	stale     bool
 	recheckAt time.Time
@@ -55,8 +58,9 @@ func (p *participant) reconsider(now time.Time) {
 	}
 	if p.own.consumers() > 0 && p.agreed(v, witnesses, now) {
 		p.own.Joining = false
-		p.take(others)
+		p.take()
 	}
+	p.noteBusy(others)
 }
 
 // countSeats puts the consumers in our report. There are none while the others count us out, so we come back as a newcomer.
@@ -101,31 +105,53 @@ func (p *participant) agreed(v view, witnesses []run, now time.Time) bool {
 	return true
 }
 
-func (p *participant) take(others []*report) {
-	var busy [slots]bool
-	for _, r := range others {
-		for _, slot := range r.Holding {
-			busy[slot%slots] = true
-		}
-	}
-	gained := false
+func (p *participant) take() {
 	for slot, seat := range p.seats {
-		if seat != elsewhere && !p.held[slot] && !busy[slot] {
-			p.held[slot], gained = true, true
+		if seat != elsewhere && !p.held[slot] {
+			p.held[slot] = true
+			p.rewind()
 		}
-	}
-	if gained {
-		p.rewind()
 	}
 }
 
-// holding lists the slots that we have given up, and in which an event is still out.
-func (p *participant) holding() (list []uint16) {
-	for k := range p.strays {
-		if k.state == out && p.seats[k.slot] == elsewhere {
-			list = append(list, k.slot)
+func (p *participant) noteBusy(others []*report) {
+	p.busy = map[uint32]bool{}
+	for _, r := range others {
+		for _, hash := range r.Holding {
+			p.busy[hash] = true
 		}
 	}
-	slices.Sort(list)
-	return slices.Compact(list)
+	for k := range p.parked {
+		if !p.busy[hashKey(k.name)] {
+			delete(p.parked, k)
+			p.offer(k)
+		}
+	}
+}
+
+// holding lists a key even if its slot has come back to us, since its last owner may not know that yet.
+func (p *participant) holding() (hashes []uint32) {
+	for k := range p.strays {
+		if k.state == out {
+			hashes = append(hashes, hashKey(k.name))
+		}
+	}
+	slices.Sort(hashes)
+	return hashes
+}
+
+// reportDue reports whether our report has news. A long list of held keys that has only just
+// shrunk a little waits a millisecond for each, or every ack of a handover would repeat it.
+func (p *participant) reportDue(now time.Time) bool {
+	own, sent := &p.own, &p.sent
+	own.Holding = p.holding()
+	if own.Ticket != sent.Ticket || own.View != sent.View || own.Joining != sent.Joining {
+		return true
+	}
+	held, was := len(own.Holding), len(sent.Holding)
+	if at := p.sentAt.Add(time.Duration(held) * time.Millisecond); held < was && 8*held > 7*was && now.Before(at) {
+		p.reportAt = at
+		return false
+	}
+	return !slices.Equal(own.Holding, sent.Holding)
 }

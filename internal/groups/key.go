@@ -36,7 +36,7 @@ type keyState uint8
 
 const (
 	idle     keyState = iota // there is none
-	ready                    // it is in line for a consumer
+	ready                    // it is in line for a consumer, or parked
 	out                      // a consumer has it
 	resting                  // it failed, and waits for its next try
 	settling                 // it is done, and that is on its way to the disk
@@ -98,6 +98,7 @@ func (p *participant) reseat() {
 	for _, c := range p.consumers {
 		c.ready = nil
 	}
+	clear(p.parked)
 	for _, k := range p.keys {
 		if !p.held[k.slot] {
 			p.strays[k] = true

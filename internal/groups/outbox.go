@@ -22,8 +22,9 @@ type outbox struct {
 	// writing is the note under way, or nil. flushAt holds off the one after a failure.
 	writing *pending
 	flushAt time.Time
-	// sent is our last report that is on the disk.
-	sent report
+	// sent is our last report that is on the disk, and reportAt when one that has been put off is due.
+	sent             report
+	sentAt, reportAt time.Time
 }
 
 // pending is what one note is to say.
@@ -75,11 +76,11 @@ func (p *participant) flush(now time.Time) {
 	if due(p.flushAt, now) {
 		p.flushAt = time.Time{}
 	}
-	if p.writing != nil || !p.flushAt.IsZero() {
+	if p.reportAt = (time.Time{}); p.writing != nil || !p.flushAt.IsZero() {
 		return
 	}
 	r := p.change()
-	if p.own.Holding = p.holding(); !p.own.saysTheSame(&p.sent) {
+	if p.reportDue(now) {
 		p.own.Seq++
 		r.Reports = []report{p.own}
 	} else if p.next.empty() {
@@ -118,7 +119,7 @@ func (p *participant) write(r *record, dead []*event) {
 			return
 		}
 		if len(r.Reports) > 0 {
-			p.sent = r.Reports[0]
+			p.sent, p.sentAt = r.Reports[0], time.Now()
 		}
 		for _, k := range note.done {
 			p.pop(k)

@@ -37,7 +37,7 @@ type participant struct {
 func (g *group) participate() *participant {
 	if g.local == nil {
 		p := &participant{group: g, tried: map[idset.ID]*key{}, serial: uint64(rand.Uint32())}
-		p.own.Run, p.backlog = g.all.run(), newBacklog(g.all.log, g.all.room)
+		p.own.Run, p.parked, p.backlog = g.all.run(), map[*key]bool{}, newBacklog(g.all.log, g.all.room)
 		p.giveUp(nil)
 		g.local = p
 	}
@@ -76,7 +76,7 @@ func (p *participant) after(input func()) {
 
 // setTimer only ever brings the timer forward. One that fires early costs less than moving it at every ack.
 func (p *participant) setTimer(now time.Time) {
-	next := soonest(p.nextExpiry(), p.recheckAt, p.readAt, p.flushAt)
+	next := soonest(p.nextExpiry(), p.recheckAt, p.readAt, p.flushAt, p.reportAt)
 	if next.IsZero() || !p.timerAt.IsZero() && !next.Before(p.timerAt) {
 		return
 	}

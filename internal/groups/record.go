@@ -2,7 +2,6 @@ package groups
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
@@ -91,14 +90,10 @@ type report struct {
 	Ticket uint64 `cbor:"5,keyasint,omitempty"`
 	// View promises that the run starts no event in a slot that this view gives to another.
 	View uint64 `cbor:"6,keyasint,omitempty"`
-	// Holding lists those of such slots in which it still has an event out.
-	Holding []uint16 `cbor:"7,keyasint,omitempty"`
+	// Holding has the hashes of the keys that it has given up, and of which it still has an event out.
+	Holding []uint32 `cbor:"7,keyasint,omitempty"`
 	// Joining says that it has consumers, and has yet to be agreed with.
 	Joining bool `cbor:"8,keyasint,omitempty"`
 }
 
 func (r *report) consumers() int { return len(r.Seats) + len(r.Benched) }
-
-func (r *report) saysTheSame(other *report) bool {
-	return r.Ticket == other.Ticket && r.View == other.View && r.Joining == other.Joining && slices.Equal(r.Holding, other.Holding)
-}

@@ -286,7 +286,7 @@ func (r *referee) verdict() []string {
 			r.complain("%s ends with %+v, %v", p.name, g, err)
 		}
 		p.each(func(part *participant) {
-			if len(part.keys)+len(part.tried)+len(part.behind)+len(part.strays)+part.bytes > 0 {
+			if len(part.keys)+len(part.tried)+len(part.behind)+len(part.strays)+len(part.parked)+part.bytes > 0 {
 				r.complain("%s still holds %d keys and %d bytes", p.name, len(part.keys), part.bytes)
 			}
 		})

@@ -46,6 +46,7 @@ func (p *participant) recall(k *key) {
 		p.retries.remove(k)
 		return
 	}
+	delete(p.parked, k)
 	for _, c := range p.consumers {
 		c.ready = slices.DeleteFunc(c.ready, func(other *key) bool { return other == k })
 	}

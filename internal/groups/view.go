@@ -9,7 +9,8 @@ import (
 // It and the hashes in this file are part of the protocol: every member must get the same.
 const slots = 4096
 
-func slotOf(key string) uint16 { return uint16(hash(key) % slots) }
+func hashKey(key string) uint32 { return uint32(hash(key)) }
+func slotOf(key string) uint16  { return uint16(hashKey(key) % slots) }
 
 func hash(text string) uint64 {
 	h := fnv.New64a()
