@@ -100,7 +100,7 @@ func (c *catalogChange) size() int {
 // textSize allows for the allocator's rounding up.
 func textSize(texts ...string) (size int) {
 	for _, text := range texts {
-		size += (len(text) + len(text)/8 + 7) &^ 7
+		size += (len(text) + len(text)/8 + 15) &^ 15
 	}
 	return size
 }
