@@ -208,6 +208,8 @@ func TestWritesAcrossACutGiveOneWinnerAndReadableLosers(t *testing.T) {
 	if item := feed.Wait(api.ValueSet); item.Conflicts != 1 || read.Conflicts != 1 || item.Version != read.Version || *item.Value != "later" || item.Origin != "a" {
 		t.Errorf("b's feed has %+v, and a reads %+v", item, read)
 	}
+	get := agenttest.Spawn(t, agenttest.Command(t, "kv", "get", "theme", "--socket", a.Socket()))
+	get.WaitOutput("won over 1 concurrent version")
 	if counts := b.Self().Values; counts.Keys != 3 || counts.Conflicts != 1 {
 		t.Errorf("status has %+v", counts)
 	}
