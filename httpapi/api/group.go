@@ -13,13 +13,15 @@ const (
 	MaxGroupTopics = 1000
 	// MaxConsumers bounds one group's consumers on one member.
 	MaxConsumers = 1000
-	// A window is how many items a consumer may hold unacknowledged.
-	DefaultWindow, MaxWindow = 1024, 16384
+	// DefaultWindow is how many items a consumer may hold unacknowledged.
+	DefaultWindow = 1024
+	MaxWindow     = 16384
 	// MaxReceipts bounds one ack or nack.
 	MaxReceipts = MaxWindow
 
-	DefaultAckTimeout            = 30 * time.Second
-	MinAckTimeout, MaxAckTimeout = 10 * time.Millisecond, 24 * time.Hour
+	DefaultAckTimeout = 30 * time.Second
+	MinAckTimeout     = 10 * time.Millisecond
+	MaxAckTimeout     = 24 * time.Hour
 )
 
 // ConsumerHeader holds the id of the consumer that a group's stream is.
