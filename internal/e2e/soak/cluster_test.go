@@ -51,12 +51,13 @@ type member struct {
 	run   *testbed.Agent
 
 	// published and written are what the agent has acknowledged.
-	published int
-	written   state
-	reader    reader
-	mirror    mirror
-	samples   []sample
-	profiles  []string // paths
+	published   int
+	written     state
+	reader      reader
+	mirror      mirror
+	valueMirror valueMirror
+	samples     []sample
+	profiles    []string // paths
 }
 
 // keyFile is not the testbed's own, which each start would put back.

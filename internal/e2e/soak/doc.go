@@ -1,6 +1,7 @@
 // Package soak runs 32 real agents under load while their network and their
 // processes are broken, and checks that nothing acknowledged is lost, that no
-// order is broken, that all views end equal and that nothing leaks.
+// order is broken, that all views and shared values end equal, that consumer
+// groups skip nothing, and that nothing leaks.
 //
 // It holds only tests, which need root, ip and nft:
 //

@@ -86,13 +86,14 @@ func (s *soak) subscribe() {
 	for _, m := range s.residents() {
 		follow(m, client.FeedFilter{Topics: []string{"*"}, Since: api.Oldest}, m.reader.take)
 		follow(m, client.FeedFilter{}, m.mirror.take)
+		follow(m, client.FeedFilter{Kinds: []string{"kv"}}, m.valueMirror.take)
 	}
 }
 
 // fillLogs brings every log close to its retention, so that even a short run is spent on the plateau.
 func (s *soak) fillLogs() {
 	for _, m := range s.residents() {
-		s.must(s.publish(m, 1, retentionBytes*7/8/residentCount, progress{}, client.PublishOptions{}))
+		s.must(s.publish(m, "", 1, retentionBytes*7/8/residentCount, progress{}, client.PublishOptions{}))
 	}
 	s.awaitAllEvents()
 }
@@ -110,22 +111,30 @@ func (s *soak) publishAny(m *member, random *rand.Rand) error {
 	case 3: // too large for a datagram
 		padding = 2000
 	}
-	return s.publish(m, 1+random.IntN(3), padding, seen, opts)
+	key := ""
+	if random.IntN(5) == 0 {
+		key = fmt.Sprint("order", random.IntN(orderKeys))
+	}
+	return s.publish(m, key, 1+random.IntN(3), padding, seen, opts)
 }
 
-// publish repeats one request, under one idempotency key, until it is acknowledged.
-func (s *soak) publish(m *member, count, padding int, seen progress, opts client.PublishOptions) error {
-	batch := make([]api.Content, count)
+// publish repeats one request, under one idempotency key, until it is acknowledged. Events with a key are orders.
+func (s *soak) publish(m *member, key string, count, padding int, seen progress, opts client.PublishOptions) error {
+	topic, batch := "soak", make([]api.Content, count)
 	for i := range batch {
 		payload, err := json.Marshal(event{m.index, m.published + i + 1, seen, strings.Repeat("x", padding)})
 		if err != nil {
 			return err
 		}
-		batch[i] = api.NewContent("", payload)
+		batch[i] = api.NewContent(key, payload)
+		if key != "" {
+			topic = ordersTopic
+			s.orders.add(key, order{m.index, m.published + i + 1})
+		}
 	}
 	opts.IdempotencyKey = fmt.Sprint(m.published)
 	return m.blame(s.retry(func(ctx context.Context) error {
-		receipt, err := m.PublishBatch(ctx, "soak", batch, opts)
+		receipt, err := m.PublishBatch(ctx, topic, batch, opts)
 		if err != nil {
 			return fmt.Errorf("publish: %w", err)
 		}

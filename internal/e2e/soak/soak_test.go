@@ -29,6 +29,10 @@ func TestSoak(t *testing.T) {
 	s := newSoak(t)
 	s.form()
 	s.subscribe()
+	s.consume()
+	if *duration > time.Minute {
+		s.fillValueFeeds()
+	}
 	s.fillLogs()
 	if *duration > time.Minute {
 		s.fillFeeds()
@@ -52,6 +56,7 @@ func TestSoak(t *testing.T) {
 	for _, m := range s.residents() {
 		repeat(2*time.Second, func(random *rand.Rand) error { return s.publishAny(m, random) })
 		repeat(5*time.Second, func(random *rand.Rand) error { return s.write(m, random) })
+		repeat(6*time.Second, func(random *rand.Rand) error { return s.changeValue(m, random) })
 	}
 	for _, m := range s.steady() {
 		repeat(200*time.Millisecond, func(random *rand.Rand) error { return s.query(m, random) })
@@ -64,6 +69,8 @@ func TestSoak(t *testing.T) {
 
 	s.awaitAllEvents()
 	s.awaitEqualViews()
+	s.awaitEqualValues()
+	s.awaitAllHandled()
 	s.checkFlat()
 	if t.Failed() || *duration > time.Minute {
 		s.explainHeap()
@@ -82,6 +89,8 @@ type soak struct {
 	ctx         context.Context
 	fail        context.CancelCauseFunc
 	subscribers sync.WaitGroup
+	ledger      ledger
+	orders      orderBook
 
 	mu    sync.Mutex
 	tally map[string]int

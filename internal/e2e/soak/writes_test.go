@@ -4,7 +4,6 @@ package soak
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -53,7 +52,7 @@ func (s *soak) write(m *member, random *rand.Rand) error {
 		delete(w.ports, id)
 		request = func(ctx context.Context) error {
 			err := m.Deregister(ctx, id)
-			if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusNotFound {
+			if statusOf(err) == http.StatusNotFound {
 				return nil // an earlier try went through
 			}
 			return err
