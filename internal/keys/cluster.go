@@ -49,15 +49,15 @@ func (c *Cluster) List(ctx context.Context) (api.Keys, error) {
 	if err != nil {
 		return api.Keys{}, err
 	}
-	// A datagram that goes unanswered costs a wait, so they are given up where most do.
-	var unanswered atomic.Int64 // less those that were answered
+	// Each unanswered datagram costs a wait, so once misses far outnumber answers the rest are asked over TCP.
+	var excessMisses atomic.Int64
 	found := poll(members, func(int) {}, func(m *api.Member) ([]string, error) {
-		if m.Name != c.Self && m.Status.Live() && ctx.Err() == nil && unanswered.Load() < parallelCalls {
+		if m.Name != c.Self && m.Status.Live() && ctx.Err() == nil && excessMisses.Load() < parallelCalls {
 			if prints, err := held.Ask(ctx, c.Driver, m.Name, m.Addr); err == nil {
-				unanswered.Add(-1)
+				excessMisses.Add(-1)
 				return prints, nil
 			}
-			unanswered.Add(1)
+			excessMisses.Add(1)
 		}
 		return c.askOne(ctx, m, request{})
 	})
@@ -88,6 +88,7 @@ func (c *Cluster) ask(ctx context.Context, members []*api.Member, req request, a
 	return poll(members, answered, func(m *api.Member) ([]string, error) { return c.askOne(ctx, m, req) })
 }
 
+// poll gathers what each member answers. Every holder in its result has a sealing key.
 func poll(members []*api.Member, answered func(int), fingerprintsOf func(*api.Member) ([]string, error)) survey {
 	found := survey{holds: map[string][]string{}, absent: []api.Absence{}}
 	var mu sync.Mutex
