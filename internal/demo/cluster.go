@@ -12,15 +12,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/swimd/swimd/internal/transport"
-	"github.com/swimd/swimd/internal/wait"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/config"
 	"github.com/swimd/swimd/internal/display"
+	"github.com/swimd/swimd/internal/transport"
+	"github.com/swimd/swimd/internal/wait"
 )
 
 // patience bounds every wait for an agent. It is only ever used up when something is wrong.

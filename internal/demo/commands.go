@@ -27,6 +27,8 @@ var commands = []command{
 	{"pause", "[MEMBER]", "freeze it with SIGSTOP: suspect soon, failed only after 15 s", demo.pause},
 	{"revive", "[MEMBER]", "bring it back", demo.revive},
 	{"why", "[MEMBER]", "show the evidence for its status", demo.why},
+	{"set", "[VALUE]", "write a shared value on one member, and read it on another", demo.set},
+	{"orders", "", "share out a few events in a consumer group", demo.orders},
 	{"members", "", "list them again", demo.list},
 	{"quit", "", "stop and remove everything, as Ctrl-C does", func(demo, context.Context, string) error { return errQuit }},
 }
@@ -43,11 +45,11 @@ func help() string {
 
 // obey carries out a line of input, and reports whether the demo goes on.
 func (d demo) obey(ctx context.Context, line string) bool {
-	word, argument, _ := strings.Cut(strings.ToLower(strings.TrimSpace(line)), " ")
+	word, argument, _ := strings.Cut(strings.TrimSpace(line), " ")
 	if word == "" {
 		return true
 	}
-	i := slices.IndexFunc(commands, func(c command) bool { return strings.HasPrefix(c.name, word) })
+	i := slices.IndexFunc(commands, func(c command) bool { return strings.HasPrefix(c.name, strings.ToLower(word)) })
 	if i < 0 {
 		d.screen.print("Type one of:\n" + strings.TrimSuffix(help(), "\n"))
 		return true
@@ -64,7 +66,7 @@ func (d demo) obey(ctx context.Context, line string) bool {
 
 // pick returns the member named, or with no name the last one that fits.
 func (d demo) pick(name, state string, fits func(*member) bool) (*member, error) {
-	if name == d.first().name {
+	if name = strings.ToLower(name); name == d.first().name {
 		return nil, fmt.Errorf("%s is the member whose view you see, so pick another", name)
 	}
 	for _, m := range slices.Backward(d.members[1:]) {
@@ -150,7 +152,7 @@ func (d demo) why(ctx context.Context, name string) error {
 			name = m.name
 		}
 	}
-	report, err := d.first().api.Member(ctx, name)
+	report, err := d.first().api.Member(ctx, strings.ToLower(name))
 	if err == nil {
 		d.screen.print(display.Member(report))
 	}

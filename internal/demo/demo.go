@@ -17,11 +17,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/swimd/swimd/internal/wait"
-
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/display"
+	"github.com/swimd/swimd/internal/wait"
 )
 
 // Config says where the demo talks, and which ports the first agent takes if they are free.
@@ -106,7 +105,7 @@ func (d demo) play(ctx context.Context, in io.Reader) error {
 }
 
 func (d demo) showFeed(ctx context.Context, stop func(error)) error {
-	return d.first().api.Follow(ctx, client.FeedFilter{}, func(line api.Line) error {
+	return d.first().api.Follow(ctx, client.FeedFilter{Kinds: []string{"member", "service", "kv"}}, func(line api.Line) error {
 		d.screen.item(line.Type, display.Item(line.Item))
 		return nil
 	}, func(outage error) {
@@ -116,11 +115,11 @@ func (d demo) showFeed(ctx context.Context, stop func(error)) error {
 	})
 }
 
-// goOnAlone follows the end of input. With no one to type, the demo shows a failure by itself.
+// goOnAlone follows the end of input. With no one to type, the demo plays by itself.
 func (d demo) goOnAlone(ctx context.Context, tour bool) {
 	if tour {
 		d.screen.print("There is no input, so the demo plays once by itself.")
-		for _, line := range []string{"ask", "kill", "ask", "revive", "ask"} {
+		for _, line := range []string{"ask", "kill", "ask", "revive", "ask", "set", "orders"} {
 			if wait.For(ctx, 700*time.Millisecond) != nil { // the pace of a reader
 				return
 			}

@@ -71,6 +71,11 @@ func TestWithNoInputTheDemoPlaysByItselfUntilInterrupted(t *testing.T) {
 	demo.WaitOutput("until Ctrl-C")
 	expectInOrder(t, demo.Output(), "3 SRV records", "Hello from web on echo", "Killing echo", "2 SRV records", "3 SRV records")
 	expectInOrder(t, demo.Output(), "snapshot", "member.failed", "service.down", "member.joined", "service.up")
+	expectInOrder(t, demo.Output(), "Writing config:theme on echo", `alpha reads "dark"`, "The group billing")
+	demo.WaitOutput("config:theme = dark")
+	for customer := 1; customer <= customers; customer++ {
+		expectInOrder(t, demo.Output(), fmt.Sprintf(`customer "%d", order "1"`, customer), fmt.Sprintf(`customer "%d", order "2"`, customer))
+	}
 
 	if body := follow(t, demo, `browser:\s+(http\S+)`); !strings.Contains(body, "<title>swimd</title>") {
 		t.Errorf("the page's address gives %s", body)
@@ -88,11 +93,13 @@ func TestWithNoInputTheDemoPlaysByItselfUntilInterrupted(t *testing.T) {
 func TestTheUserKillsAndRevivesMembers(t *testing.T) {
 	t.Parallel()
 	demo := start(t, strings.NewReader(strings.Join([]string{
-		"dance", "kill alpha", "kill zulu", "revive bravo", "", "KILL charlie\r", "why", "ask api", "ask nothing", "revive", "a api", "pause", "quit",
+		"dance", "kill alpha", "kill zulu", "revive bravo", "", "KILL charlie\r", "why", "ask api", "ask nothing", "orders",
+		"revive", "a api", "pause", "Set Deep Blue", "quit",
 	}, "\n")))
 	if status := demo.Wait(); status != 0 {
 		t.Errorf("status %d", status)
 	}
 	expectInOrder(t, demo.Output(), "Type one of", "pick another", `no member "zulu"`, "bravo is not killed",
-		"Killing charlie", "accused by", "1 SRV record", "0 SRV records", "Starting charlie", "2 SRV records", "Pausing echo", "Stopped")
+		"Killing charlie", "accused by", "1 SRV record", "0 SRV records", `customer "4", order "2"`,
+		"Starting charlie", "2 SRV records", "Pausing echo", "config:theme on delta", `reads "Deep Blue"`, "Stopped")
 }
