@@ -9,9 +9,6 @@ import (
 	"github.com/swimd/swimd/internal/groups"
 )
 
-// maxReceiptsBody has room for the most receipts, however they are laid out.
-const maxReceiptsBody = 2 << 20
-
 var statusOfGroupError = map[error]int{
 	groups.ErrInvalid:  http.StatusBadRequest,
 	groups.ErrNoGroup:  http.StatusNotFound,

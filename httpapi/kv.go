@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/swimd/swimd/httpapi/api"
@@ -16,8 +15,6 @@ import (
 
 const (
 	valuePath = "/v1/kv/{key...}"
-	// Before the first sync of the values, a read that cannot be answered and any write wait this long for it.
-	readWait, writeWait = time.Second, 2 * time.Second
 	// listChunk is how much of a list is encoded before it is sent.
 	listChunk = 64 << 10
 )

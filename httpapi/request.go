@@ -10,9 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/swimd/swimd/internal/chans"
 )
 
 // maxBody leaves room for the largest tags with every byte escaped.
@@ -67,18 +64,6 @@ func explainJSON(err error) error {
 		want = "an object"
 	}
 	return problem(http.StatusBadRequest, "cannot read the JSON body: %s must be %s, not a JSON %s", where, want, mismatch.Value)
-}
-
-// awaitSync reports whether the first sync of the shared state, which closes the channel, came in time.
-func awaitSync(r *http.Request, ready <-chan struct{}, patience time.Duration) bool {
-	if !chans.Closed(ready) {
-		select {
-		case <-ready:
-		case <-time.After(patience):
-		case <-r.Context().Done():
-		}
-	}
-	return chans.Closed(ready)
 }
 
 // query is a request's parameters. An empty one counts as absent.

@@ -1,12 +1,7 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -55,31 +50,5 @@ func say(c *cli.Context, format string, args ...any) error {
 		return display.JSON(c.App.Writer, struct{}{}, "")
 	}
 	_, err := fmt.Fprintln(c.App.Writer, display.Text(fmt.Sprintf(format, args...)))
-	return err
-}
-
-// untilInterrupted runs a stream, for which Ctrl-C is the usual end. If it cannot
-// be opened at first, that is an error; later outages are reported and waited out.
-func untilInterrupted(c *cli.Context, stream func(context.Context, client.Notify) error) error {
-	interrupted, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	ctx, fail := context.WithCancelCause(interrupted)
-	defer fail(nil)
-	opened := false
-	err := stream(ctx, func(outage error) {
-		switch {
-		case outage == nil && opened:
-			warn("connected again")
-		case outage == nil:
-			opened = true
-		case opened:
-			warn("%v; reconnecting", outage)
-		default:
-			fail(outage)
-		}
-	})
-	if errors.Is(err, context.Cause(interrupted)) {
-		return nil
-	}
 	return err
 }

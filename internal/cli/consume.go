@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,12 +16,8 @@ import (
 	"github.com/swimd/swimd/internal/display"
 )
 
-const (
-	// printWindow lets printing go on while acks are written.
-	printWindow = 256
-	// quickStop is how long a stop may take without a word.
-	quickStop = 200 * time.Millisecond
-)
+// printWindow lets printing go on while acks are written.
+const printWindow = 256
 
 func consumeCommand() *cli.Command {
 	return &cli.Command{
@@ -78,7 +72,7 @@ func consume(c *cli.Context) error {
 			if item.Type == api.Event {
 				return handle(ctx, item)
 			}
-			warn("%s", display.Skipped(group, item))
+			warn("%s", display.GroupGap(group, item))
 			return nil
 		})
 	})
@@ -107,27 +101,4 @@ func printEvent(c *cli.Context) client.Handler {
 		}
 		return nil
 	}
-}
-
-// untilInterruptedTwice is untilInterrupted for a stream that takes time to end. The second signal does not wait.
-func untilInterruptedTwice(c *cli.Context, stream func(context.Context, client.Notify) error) error {
-	signals, ended := make(chan os.Signal, 2), make(chan error, 1)
-	return untilInterrupted(c, func(ctx context.Context, notify client.Notify) error {
-		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-		go func() { ended <- stream(ctx, notify) }()
-		var slow <-chan time.Time
-		for {
-			select {
-			case err := <-ended:
-				return err
-			case <-slow:
-				warn("finishing the events in hand; a second signal kills their commands")
-			case <-signals:
-				if slow != nil {
-					return errors.New("stopped at once: what was not acknowledged goes back to the group")
-				}
-				slow = time.After(quickStop)
-			}
-		}
-	})
 }

@@ -49,8 +49,8 @@ func groupLags(groups []api.GroupLag) (lines []string) {
 	return lines
 }
 
-// Skipped says what a group's gap stands for.
-func Skipped(group string, gap api.Item) string {
+// GroupGap says what a group's gap stands for.
+func GroupGap(group string, gap api.Item) string {
 	return fmt.Sprintf("%s has a gap: %s", group, eventSubject(gap))
 }
 

@@ -58,26 +58,12 @@ func appendText(out []byte, name, text string) []byte {
 	return appendString(append(out, name...), text)
 }
 
-// plain marks the bytes that are written as they are.
-var plain = func() (table [256]bool) {
-	for c := byte(' '); c <= '~'; c++ {
-		table[c] = c != '"' && c != '\\' && c != '<' && c != '>' && c != '&'
+func appendString(out []byte, text string) []byte {
+	out, plain := inert.AppendPlain(out, text)
+	if !plain {
+		out = append(out, marshal(text)...)
 	}
-	return table
-}()
-
-func appendString(start []byte, text string) []byte {
-	out, copied := append(start, '"'), 0 //nolint:gocritic // start is kept, to begin again
-	for i := range len(text) {
-		switch c := text[i]; {
-		case plain[c]:
-		case c == '"' || c == '\\':
-			out, copied = append(append(out, text[copied:i]...), '\\'), i
-		default:
-			return append(start, marshal(text)...)
-		}
-	}
-	return append(append(out, text[copied:]...), '"')
+	return out
 }
 
 func marshal[T *api.Item | string](value T) []byte {
