@@ -48,19 +48,28 @@ func untilInterruptedTwice(c *cli.Context, stream func(context.Context, client.N
 	return untilInterrupted(c, func(ctx context.Context, notify client.Notify) error {
 		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 		go func() { ended <- stream(ctx, notify) }()
-		var slow <-chan time.Time
-		for {
-			select {
-			case err := <-ended:
-				return err
-			case <-slow:
-				warn("finishing the events in hand; a second signal kills their commands")
-			case <-signals:
-				if slow != nil {
-					return errors.New("stopped at once: what was not acknowledged goes back to the group")
-				}
+		return awaitEnd(ended, signals)
+	})
+}
+
+// awaitEnd gives up at a second signal. One that follows the first within
+// quickStop is the same request: timeout(1) signals its command, and then its whole group.
+func awaitEnd(ended <-chan error, signals <-chan os.Signal) error {
+	var slow <-chan time.Time
+	for warned := false; ; {
+		select {
+		case err := <-ended:
+			return err
+		case <-slow:
+			warned = true
+			warn("finishing the events in hand; a second signal kills their commands")
+		case <-signals:
+			if warned {
+				return errors.New("stopped at once: what was not acknowledged goes back to the group")
+			}
+			if slow == nil {
 				slow = time.After(quickStop)
 			}
 		}
-	})
+	}
 }
