@@ -99,7 +99,7 @@ func (d desk) enter(t *testing.T, command manual.Command) {
 	var p *agenttest.Process
 	if endless.MatchString(line) {
 		p = d.start(t, "exec "+line)
-		d.awaitOutput(t, p)
+		d.awaitOutput(t, p, firstOutput(line))
 	} else if p = d.start(t, line); p.Wait() != 0 {
 		t.Errorf("it exited with status %d", p.Wait())
 	}
@@ -120,10 +120,18 @@ func (d desk) start(t *testing.T, line string) *agenttest.Process {
 	return agenttest.Spawn(t, shell)
 }
 
+// firstOutput is what shows that an endless command works. A stream's opening lines do not: it must bring an item.
+func firstOutput(line string) string {
+	if strings.HasPrefix(line, "curl") {
+		return "data: {"
+	}
+	return "\n"
+}
+
 // awaitOutput publishes meanwhile, so that a follower of events has something to print.
-func (d desk) awaitOutput(t *testing.T, p *agenttest.Process) {
+func (d desk) awaitOutput(t *testing.T, p *agenttest.Process, want string) {
 	agenttest.Eventually(t, func() error {
-		if strings.Contains(p.Output(), "\n") {
+		if strings.Contains(p.Output(), want) {
 			return nil
 		}
 		for _, topic := range []string{"deploy", "deploy.started"} {
