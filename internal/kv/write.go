@@ -61,7 +61,7 @@ type write struct {
 	err    error
 }
 
-// writer commits the writes that came during one commit together in the next.
+// writer commits the writes that came during one commit together in the dr.
 type writer struct {
 	mu    sync.Mutex
 	queue []*write
@@ -119,15 +119,15 @@ func (s *Store) commitNext() {
 	waiting := wr.queue
 	wr.mu.Unlock()
 
-	g := group{ready: s.IsReady(), view: s.View(), ahead: map[string]*Entry{}, writer: wr}
+	dr := draft{ready: s.IsReady(), view: s.View(), ahead: map[string]*Entry{}, writer: wr}
 	taken := 0
-	for ; taken < len(waiting) && g.size < noteBytes; taken++ {
+	for ; taken < len(waiting) && dr.size < noteBytes; taken++ {
 		w := waiting[taken]
-		w.result, w.err = g.add(w)
+		w.result, w.err = dr.add(w)
 	}
 	var err error
-	if len(g.note.Deltas) > 0 {
-		if err = s.replica.Commit(topic, encode(g.note), false); err != nil {
+	if len(dr.note.Deltas) > 0 {
+		if err = s.replica.Commit(topic, encode(dr.note), false); err != nil {
 			wr.last = newWriterID() // the note may yet turn up, or never
 		}
 	}
@@ -142,8 +142,8 @@ func (s *Store) commitNext() {
 	wr.mu.Unlock()
 }
 
-// group is a note in the making, and the values as they will be after it.
-type group struct {
+// draft is a note in the making, and the values as they will be after it.
+type draft struct {
 	writer *writer
 	ready  bool
 	view   *View
@@ -153,12 +153,12 @@ type group struct {
 	size   int
 }
 
-func (g *group) add(w *write) (after *Entry, _ error) {
-	before, written := g.ahead[w.key]
+func (dr *draft) add(w *write) (after *Entry, _ error) {
+	before, written := dr.ahead[w.key]
 	if !written {
-		before = g.view.Get(w.key)
+		before = dr.view.Get(w.key)
 	}
-	if before == nil && !g.ready && (w.deletes || len(w.condition.Match) > 0) {
+	if before == nil && !dr.ready && (w.deletes || len(w.condition.Match) > 0) {
 		return nil, fmt.Errorf("%w: try again, and if this lasts see `swimd status`", ErrNotReady)
 	}
 	if err := w.condition.Check(before); err != nil || w.deletes && before == nil {
@@ -168,17 +168,17 @@ func (g *group) add(w *write) (after *Entry, _ error) {
 	for _, v := range before.live() {
 		d.Dead = append(d.Dead, v.ID)
 	}
-	id := g.writer.last
+	id := dr.writer.last
 	if !w.deletes {
 		id.Seq++
-		after = newEntry(w.key, []version{{ID: id, Value: w.value, Time: g.writer.now().UnixNano(), Past: pastOf(id, before.live())}})
+		after = newEntry(w.key, []version{{ID: id, Value: w.value, Time: dr.writer.now().UnixNano(), Past: pastOf(id, before.live())}})
 		d.Put = &after.versions[0]
 	}
 	growth := after.Size() - before.Size()
-	if total := g.view.Counts.Bytes + g.grown + growth; growth > 0 && total > api.MaxValuesBytes {
+	if total := dr.view.Counts.Bytes + dr.grown + growth; growth > 0 && total > api.MaxValuesBytes {
 		return nil, fmt.Errorf("%w: they would be %d bytes, and the limit is %d; delete some (each counts as at least %d bytes)", ErrFull, total, api.MaxValuesBytes, minCharge)
 	}
-	g.writer.last, g.ahead[w.key], g.grown = id, after, g.grown+growth
-	g.note.Deltas, g.size = append(g.note.Deltas, d), g.size+d.encodedSize()
+	dr.writer.last, dr.ahead[w.key], dr.grown = id, after, dr.grown+growth
+	dr.note.Deltas, dr.size = append(dr.note.Deltas, d), dr.size+d.encodedSize()
 	return after, nil
 }

@@ -61,7 +61,7 @@ func TestWritesThatShareANoteAreCheckedAgainstThoseAhead(t *testing.T) {
 		wantErrors(t, errs, nil, ErrCondition, ErrCondition, nil, ErrCondition, nil, nil)
 		m.want("k", "one")
 		if m.want("new", "three"); len(m.notes) != 3 {
-			t.Errorf("there are %d notes, want the group to have one", len(m.notes))
+			t.Errorf("there are %d notes, want the writes to share one", len(m.notes))
 		}
 	})
 }
