@@ -19,9 +19,11 @@ type room struct {
 	keyBytes, queuedBytes int
 	// At either of these nothing more is read, until some keys are done.
 	maxKeys, maxBytes int
+	// lostRuns is how many separate runs of lost events are told apart.
+	lostRuns int
 }
 
-var defaultRoom = room{keyBytes: 1 << 20, queuedBytes: 16 << 20, maxKeys: 65536, maxBytes: 64 << 20}
+var defaultRoom = room{keyBytes: 1 << 20, queuedBytes: 16 << 20, maxKeys: 65536, maxBytes: 64 << 20, lostRuns: 16384}
 
 // backlog reads the events of the slots that we hold from the log into their keys'
 // queues. A key that has no room falls behind, and is read again when it has run

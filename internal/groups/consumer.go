@@ -34,9 +34,11 @@ type Consumer struct {
 	unsent []*delivery
 	// leaving stops new deliveries, and gone says that it is no longer in the group.
 	leaving, gone bool
-	heard         time.Time
-	strikes       int
-	benchedUntil  time.Time
+	// heard is when it last answered, and silent says that a whole timeout has passed without that.
+	heard        time.Time
+	silent       bool
+	strikes      int
+	benchedUntil time.Time
 }
 
 // attach gives a new consumer the lowest free seat, so that one which reconnects gets its keys back.
@@ -94,6 +96,13 @@ func (c *Consumer) Next() (items []api.Item, more bool) {
 	return items, more
 }
 
+// Working reports whether the consumer is in its group and answers in time. Any goroutine may call it.
+func (c *Consumer) Working() bool {
+	c.p.all.mu.Lock()
+	defer c.p.all.mu.Unlock()
+	return !c.gone && !c.silent
+}
+
 // Close takes the consumer out of its group, and puts back what it holds.
 func (c *Consumer) Close() { c.p.after(c.remove) }
 
@@ -136,7 +145,7 @@ func (p *participant) evict() {
 
 // answered takes note of an ack or a nack, even one that came too late.
 func (c *Consumer) answered(ok bool, now time.Time) {
-	if c.heard, c.strikes = now, c.strikes+1; ok {
+	if c.heard, c.silent, c.strikes = now, false, c.strikes+1; ok {
 		c.strikes = 0
 	}
 	c.setBenched(c.strikes >= maxStrikes, now)

@@ -89,6 +89,7 @@ func (p *participant) deliver(c *Consumer, k *key, now time.Time) {
 		p.counts.Gaps++
 	}
 	p.serial++
+	delete(p.lapsed.events, e.id)
 	k.state, k.failures, p.tried[e.id] = out, max(k.failures, p.failures[e.id]), k
 	k.last = &delivery{receipt: receipt{e.id, c.seat, p.serial}, event: e, key: k, consumer: c, attempt: k.failures + 1, timeout: p.ackTimeout(), since: now}
 	k.last.enlist(&c.out)

@@ -29,6 +29,39 @@ func (p *participant) damaged(span idset.Span) {
 	}
 }
 
+// blurLost bounds the memory of a group that nobody consumes. Its lost events alternate with other
+// topics' for ever, so past a limit it owes all between their ends. That only ever adds to a gap.
+func (g *group) blurLost(lost idset.Set) {
+	limit := g.all.room.lostRuns
+	if owed := lost.Without(g.progress.Done); countSpans(owed) > limit {
+		g.progress.Done, g.unsaved = g.progress.Done.Without(extents(owed)), true
+	}
+	if countSpans(g.overdue) > limit {
+		g.overdue, g.unsaved = extents(g.overdue), true
+	}
+}
+
+func countSpans(set idset.Set) (count int) {
+	for range set.Spans() {
+		count++
+	}
+	return count
+}
+
+// extents returns one span for each origin, from its first id to its last.
+func extents(set idset.Set) (filled idset.Set) {
+	var extent idset.Span
+	for span := range set.Spans() {
+		if span.Origin != extent.Origin {
+			filled.Add(extent)
+			extent = span
+		}
+		extent.Last = span.Last
+	}
+	filled.Add(extent)
+	return filled
+}
+
 // findGap waits for the gap before it, and for a consumer.
 func (p *participant) findGap() {
 	if p.gaps.key != nil || p.own.consumers() == 0 || p.own.Joining {
@@ -43,14 +76,9 @@ func (p *participant) findGap() {
 		return
 	}
 	// One run for each origin: between its ends lie events of other topics, which nobody can tell apart any more.
-	var last idset.ID
-	for span := range found.ids.Spans() {
-		if span.Origin != last.Origin {
-			found.missed = append(found.missed, api.Missed{Origin: p.all.origins[span.Origin].Member, FirstSeq: span.First})
-		}
-		last = idset.ID{Origin: span.Origin, Seq: span.Last}
-		m := &found.missed[len(found.missed)-1]
-		m.LastSeq, m.LastID = last.Seq, last.String()
+	for span := range extents(found.ids).Spans() {
+		last := idset.ID{Origin: span.Origin, Seq: span.Last}
+		found.missed = append(found.missed, api.Missed{Origin: p.all.origins[span.Origin].Member, FirstSeq: span.First, LastSeq: last.Seq, LastID: last.String()})
 	}
 	p.serial++
 	item := &event{id: idset.ID{Seq: p.serial}, gap: found}

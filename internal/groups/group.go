@@ -58,9 +58,7 @@ func (g *group) merge(r *record, news bool) {
 	}
 	g.overdue.Union(r.Overdue)
 	for _, f := range r.Failures {
-		if g.failures[f.ID] > 0 || len(g.failures) < maxFailures {
-			g.failures[f.ID] = max(g.failures[f.ID], f.Count)
-		}
+		g.mergeFailure(f)
 	}
 	for _, theirs := range r.Reports {
 		if ours := g.reports[theirs.Run]; ours == nil || ours.Seq < theirs.Seq {
@@ -69,6 +67,12 @@ func (g *group) merge(r *record, news bool) {
 	}
 	if len(r.Reports) > 0 {
 		g.review()
+	}
+}
+
+func (g *group) mergeFailure(f failure) {
+	if g.failures[f.ID] > 0 || len(g.failures) < maxFailures {
+		g.failures[f.ID] = max(g.failures[f.ID], f.Count)
 	}
 }
 

@@ -489,3 +489,115 @@ func TestACheckpointKeepsSettingsProgressAndFailures(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAckCountsLongAfterItsStreamClosedWhileNobodyElseHasHadTheEvent(t *testing.T) {
+	onOneMember(t, func(t *testing.T, p *process) {
+		p.define(api.GroupSettings{Topics: []string{"t"}})
+		p.publish("t", "lost")
+		p.dropAll(false)
+		p.publish("t", "a", "b", "a")
+		c := p.consume(10)
+		items := c.take(time.Second)
+		c.Close()
+		time.Sleep(time.Hour)
+		forged := items[1]
+		if forged.Receipt += "0"; !errors.Is(c.settle(true, forged), ErrStale) {
+			t.Error("a receipt that was never given has counted")
+		}
+		if err := c.settle(false, items...); err != nil || p.lag() != 4 {
+			t.Errorf("a nack gave %v, and a lag of %d", err, p.lag())
+		}
+		c.ack(items...)
+		c.ack(items...)
+		p.consume(10).expect("t/a")
+	})
+}
+
+func TestAnAckAfterItsStreamClosedIsStaleOnceAnotherHasTheEvent(t *testing.T) {
+	for heir := range 2 {
+		inWorld(t, 1, func(w *world) {
+			members := w.join("a", "b")
+			members[0].publish("t", "k")
+			c := members[0].consume(10, "t")
+			item := c.one()
+			c.Close()
+			time.Sleep(time.Second)
+			members[heir].consume(10).one()
+			if err := c.settle(true, item); !errors.Is(err, ErrStale) {
+				w.t.Errorf("it gave %v", err)
+			}
+		})
+	}
+}
+
+func TestAStreamThatClosesAfterAnAckMakesNoDeadLetterOfTheNextEvent(t *testing.T) {
+	onOneMember(t, func(t *testing.T, p *process) {
+		p.define(api.GroupSettings{MaxAttempts: new(1)})
+		p.publish("t", "k", "k")
+		c := p.consume(10, "t")
+		c.ack(c.one())
+		time.Sleep(time.Millisecond)
+		c.Close()
+		c = p.consume(10)
+		if item := c.one(); item.Seq != 2 || item.Attempt != 2 {
+			t.Errorf("got %+v", item)
+		}
+		c.Close()
+		if time.Sleep(time.Second); p.List()[0].DeadLettered != 1 {
+			t.Error("a second death left the event in the group")
+		}
+	})
+}
+
+func TestAnEventThatIsDoneMeanwhileBecomesNoDeadLetter(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		members := w.join("a", "b")
+		members[0].define(api.GroupSettings{MaxAttempts: new(1)})
+		members[0].publish("t", "k")
+		time.Sleep(time.Second)
+		members[1].cut(1)
+		time.Sleep(time.Second)
+		failing, well := members[0].consume(10, "t"), members[1].consume(10, "t")
+		item := failing.one()
+		well.expect("t/k")
+		members[1].cut(0)
+		time.Sleep(time.Second)
+		if err := failing.settle(false, item); err != nil || members[0].List()[0].DeadLettered > 0 {
+			w.t.Errorf("the nack gave %v and %+v", err, members[0].List())
+		}
+	})
+}
+
+func TestAnAbandonedGroupStopsGrowingAndStillGetsItsWholeGap(t *testing.T) {
+	for _, amnesia := range []bool{false, true} {
+		inWorld(t, 1, func(w *world) {
+			w.room.lostRuns = 20
+			p := w.join("a")[0]
+			p.define(api.GroupSettings{Topics: []string{"t"}})
+			const rounds, pairs = 30, 10
+			for range rounds {
+				for range pairs {
+					p.publish("other", "k")
+					p.publish("t", "k")
+				}
+				p.dropAll(amnesia)
+				if p.checkFloor(); amnesia {
+					p.events++ // as a publisher does whose origin has been forgotten
+				}
+			}
+			if size := len(pagesOf(p.Groups)[0]); size > map[bool]int{false: 200, true: 700}[amnesia] {
+				w.t.Errorf("the group takes %d bytes", size)
+			}
+			c, missed := p.consume(10), 0
+			gap := c.one()
+			for _, m := range gap.Missed {
+				if missed += int(m.LastSeq-m.FirstSeq)/2 + 1; m.FirstSeq != 2 {
+					w.t.Errorf("it missed %+v", m)
+				}
+			}
+			if c.ack(gap); missed != rounds*pairs || p.lag() != 0 {
+				w.t.Errorf("the gap had %d events, and left a lag of %d", missed, p.lag())
+			}
+		})
+	}
+}

@@ -21,6 +21,8 @@ type ownership struct {
 	viewSince time.Time
 	seats     [slots]int16
 	held      [slots]bool
+	// alone says that no other member has consumers.
+	alone bool
 	// busy has the hashes that others are holding, and parked our keys that wait for them.
 	busy   map[uint32]bool
 	parked map[*key]bool
@@ -45,6 +47,8 @@ func (p *participant) reconsider(now time.Time) {
 	p.stale, p.recheckAt = false, time.Time{}
 	p.countSeats()
 	others := slices.DeleteFunc(p.liveReports(), func(r *report) bool { return r.Run == p.own.Run })
+	p.alone = len(viewOf(others)) == 0
+	p.forgetLapsed()
 	place, _ := slices.BinarySearchFunc(others, p.own.Run, func(r *report, own run) int { return r.Run.compare(own) })
 	v := viewOf(slices.Insert(slices.Clone(others), place, &p.own))
 	var witnesses []run

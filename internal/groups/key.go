@@ -88,6 +88,7 @@ func (p *participant) offer(k *key) {
 
 func (p *participant) pop(k *key) {
 	first := k.queue[0]
+	p.lapse(k)
 	delete(p.tried, first.id)
 	k.queue[0], k.queue, k.failures, k.last = nil, k.queue[1:], 0, nil
 	k.bytes, p.bytes = k.bytes-first.size(), p.bytes-first.size()

@@ -31,13 +31,17 @@ type outbox struct {
 type pending struct {
 	// done are acknowledged, and dead are too once they have been published as dead letters.
 	done, dead []*key
-	failures   []failure
+	// late are acknowledged by lapsed receipts, and so have no key.
+	late     idset.Set
+	failures []failure
 	// start is set when a consumer has changed the topics.
 	start   *idset.Set
 	waiters []chan<- error
 }
 
-func (n *pending) empty() bool { return len(n.done)+len(n.dead)+len(n.failures) == 0 && n.start == nil }
+func (n *pending) empty() bool {
+	return len(n.done)+len(n.dead)+len(n.failures) == 0 && n.late.IsZero() && n.start == nil
+}
 
 func (n *pending) finish(err error) {
 	for _, waiter := range n.waiters {
@@ -88,6 +92,7 @@ func (p *participant) flush(now time.Time) {
 	}
 	note := p.next
 	p.writing, p.next, r.Failures = &note, pending{}, note.failures
+	r.Acked.Union(note.late)
 	if note.start != nil {
 		r.Definition.Topics = p.Topics
 		r.Acked.Union(*note.start)
@@ -131,6 +136,7 @@ func (p *participant) write(r *record, dead []*event) {
 func (p *participant) writeAgain(note *pending) {
 	n := &p.next
 	n.done, n.dead = append(note.done, n.done...), append(note.dead, n.dead...)
+	n.late.Union(note.late)
 	if n.start == nil {
 		n.start = note.start
 	}

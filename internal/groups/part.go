@@ -143,10 +143,12 @@ func (gs *Groups) checkFloor() {
 	}
 	gs.floor = floor.Position
 	forgotten := gs.origins.expire(floor)
+	lost := gs.origins.lost()
 	for _, g := range gs.groups {
 		if !forgotten.IsZero() {
 			g.forget(forgotten)
 		}
+		g.blurLost(lost)
 		g.suspectGap()
 	}
 }

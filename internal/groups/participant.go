@@ -23,6 +23,7 @@ type participant struct {
 	retries retries
 	// orphans are the deliveries of consumers that have died, oldest first.
 	orphans list.List
+	lapsed  lapsed
 	// serial numbers the deliveries. It starts at random, so that another run's receipts do not match.
 	serial uint64
 	gaps   gaps
@@ -36,7 +37,7 @@ type participant struct {
 
 func (g *group) participate() *participant {
 	if g.local == nil {
-		p := &participant{group: g, tried: map[idset.ID]*key{}, serial: uint64(rand.Uint32())}
+		p := &participant{group: g, tried: map[idset.ID]*key{}, lapsed: lapsed{events: map[idset.ID]receipt{}}, serial: uint64(rand.Uint32())}
 		p.own.Run, p.parked, p.backlog = g.all.run(), map[*key]bool{}, newBacklog(g.all.log, g.all.room)
 		p.giveUp(nil)
 		g.local = p

@@ -175,6 +175,9 @@ func (gs *Groups) definitionFor(name string, settings api.GroupSettings) (*recor
 	if err != nil {
 		return nil, err
 	}
+	if settings.Topics != nil && len(settings.Topics) == 0 && len(g.Topics.Value) > 0 {
+		return nil, fmt.Errorf("%w: a group needs a topic: leave topics out to keep those that it has", ErrInvalid)
+	}
 	r := g.change()
 	if topics := slices.Compact(slices.Sorted(slices.Values(settings.Topics))); len(topics) > 0 && !slices.Equal(topics, g.Topics.Value) {
 		r.Definition.Topics, r.Acked = g.Topics.next(topics, rand.Uint64()), g.start()

@@ -198,7 +198,7 @@ func (in *instance) handle(r *referee, item api.Item) {
 // runSchedule publishes while instances and members come and go, and then lets all settle.
 func runSchedule(w *world, f, excused faults, seed uint64) []string {
 	if seed%2 == 0 {
-		w.room = room{keyBytes: 300, queuedBytes: 2000, maxKeys: 20, maxBytes: 1 << 20}
+		w.room = room{keyBytes: 300, queuedBytes: 2000, maxKeys: 20, maxBytes: 1 << 20, lostRuns: 20}
 	}
 	r := &referee{w: w, excused: excused, busy: map[string]*instance{}, acked: map[idset.ID]bool{}}
 	w.join("m0", "m1", "m2", "m3")

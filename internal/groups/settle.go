@@ -16,8 +16,8 @@ func (p *participant) settle(r receipt, ok bool, now time.Time) bool {
 		if c := p.seated(int16(r.seat)); c != nil {
 			c.answered(ok, now)
 		}
-		// A repeat does no harm. A gap leaves no trace, and one that is still owed comes again.
-		return p.progress.Done.Has(r.id) || r.id.Origin.Local()
+		// A repeat does no harm. An older gap leaves no trace, and one that is still owed comes again.
+		return p.settleLapsed(r, ok) || p.progress.Done.Has(r.id) || r.id.Origin.Local()
 	}
 	d := k.last
 	d.consumer.answered(ok, now)
@@ -55,13 +55,22 @@ func (p *participant) recall(k *key) {
 // fail puts an event back, or gives it up.
 func (p *participant) fail(k *key, now time.Time) {
 	e, limit := k.queue[0], p.MaxAttempts.Value
-	if k.failures++; e.gap == nil && limit > 0 && k.failures >= limit {
+	if e.gap == nil && limit > 0 && k.failures+1 >= limit && !p.done(e) {
 		p.bury(k)
-		return
+	} else {
+		p.retry(k, now)
 	}
+}
+
+// retry counts a failure, and puts the event back.
+func (p *participant) retry(k *key, now time.Time) {
+	e := k.queue[0]
+	k.failures++
 	if e.gap == nil {
 		p.counts.Retried++
-		p.next.failures = append(p.next.failures, failure{ID: e.id, Count: k.failures})
+		f := failure{ID: e.id, Count: k.failures}
+		p.next.failures = append(p.next.failures, f)
+		p.mergeFailure(f) // ahead of the note, in case the key is let go and read again first
 	}
 	if p.strays[k] {
 		p.offer(k)
@@ -74,9 +83,12 @@ func (p *participant) fail(k *key, now time.Time) {
 // expire deals with every timeout and wait that has ended.
 func (p *participant) expire(now time.Time) {
 	for d := oldest(&p.orphans); d != nil && due(d.since.Add(deathGrace), now); d = oldest(&p.orphans) {
-		if d.unlist(); d.blameless {
+		switch d.unlist(); {
+		case d.blameless:
 			p.offer(d.key)
-		} else {
+		case d.attempt == 1:
+			p.retry(d.key, now) // whatever the limit, since a consumer that hangs up may never have read it
+		default:
 			p.fail(d.key, now)
 		}
 	}
@@ -95,6 +107,7 @@ func (c *Consumer) expire(now time.Time) {
 	}
 	for d := oldest(&c.out); d != nil && due(d.since.Add(c.p.ackTimeout()), now); d = oldest(&c.out) {
 		if !c.heard.After(d.since) {
+			c.silent = true
 			c.setBenched(true, now)
 		}
 		d.end(d.since)
