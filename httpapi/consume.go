@@ -57,6 +57,7 @@ func (s *Server) consumeOnceReady(r *http.Request, out stream, format framing, s
 }
 
 func copyItems(r *http.Request, out stream, format framing, consumer *groups.Consumer) {
+	defer spareWhileWorking(out, consumer)()
 	quiet := time.NewTicker(api.KeepAlive)
 	defer quiet.Stop()
 	for reading := true; reading; {
@@ -74,6 +75,25 @@ func copyItems(r *http.Request, out stream, format framing, consumer *groups.Con
 			reading = false
 		}
 	}
+}
+
+// spareWhileWorking puts off the stream's write timeout for as long as the consumer answers. One that
+// reads only as fast as it works leaves a write waiting for many items, and to cut it off would repeat them.
+func spareWhileWorking(out stream, consumer *groups.Consumer) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for tick := time.Tick(writeTimeout / 3); ; {
+			select {
+			case <-stopped:
+				return
+			case <-tick:
+				if consumer.Working() {
+					out.renew()
+				}
+			}
+		}
+	}()
+	return func() { stopped <- struct{}{} } // and so no renewal outlasts the handler
 }
 
 func parseSubscription(r *http.Request, q query) (groups.Subscription, error) {

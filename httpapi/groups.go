@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"time"
@@ -61,8 +62,22 @@ func (s *Server) getGroup(w http.ResponseWriter, r *http.Request, _ query) error
 	return writeJSON(w, group)
 }
 
+// editedGroup lets a caller send back the description that it got. Only the settings in it count.
+type editedGroup struct {
+	Topics      []string      `json:"topics"`
+	AckTimeout  *api.Duration `json:"ack_timeout"`
+	MaxAttempts *int          `json:"max_attempts"`
+
+	Name      json.RawMessage `json:"name"`
+	Lag       json.RawMessage `json:"lag"`
+	Consumers json.RawMessage `json:"consumers"`
+	InFlight  json.RawMessage `json:"in_flight"`
+	Retrying  json.RawMessage `json:"retrying"`
+}
+
 func (s *Server) defineGroup(w http.ResponseWriter, r *http.Request, q query) error {
-	settings, err := readJSON[api.GroupSettings](s, w, r)
+	edited, err := readJSON[editedGroup](s, w, r)
+	settings := api.GroupSettings{Topics: edited.Topics, AckTimeout: edited.AckTimeout, MaxAttempts: edited.MaxAttempts}
 	if err == nil {
 		err = checkSettings(&settings)
 	}
@@ -89,8 +104,6 @@ func checkSettings(settings *api.GroupSettings) error {
 		return problem(http.StatusBadRequest, "ack_timeout must be from %v to %v, not %v", api.MinAckTimeout, api.MaxAckTimeout, timeout)
 	case attempts != nil && *attempts < 0:
 		return problem(http.StatusBadRequest, "max_attempts must be a number from 1 up, or 0 for no limit, not %d", *attempts)
-	case settings.Topics != nil && len(settings.Topics) == 0:
-		return problem(http.StatusBadRequest, "a group needs a topic: leave topics out to keep those that it has")
 	}
 	return checkGroupTopics(settings.Topics)
 }

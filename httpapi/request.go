@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/swimd/swimd/httpapi/api"
 )
 
 // maxBody leaves room for the largest tags with every byte escaped.
@@ -62,6 +64,9 @@ func explainJSON(err error) error {
 		want = "an array"
 	case reflect.Map, reflect.Struct:
 		want = "an object"
+	}
+	if mismatch.Type == reflect.TypeFor[*api.Duration]() || mismatch.Type == reflect.TypeFor[api.Duration]() {
+		want = `a string with a number and a unit, such as "30s" or "500ms"`
 	}
 	return problem(http.StatusBadRequest, "cannot read the JSON body: %s must be %s, not a JSON %s", where, want, mismatch.Value)
 }
