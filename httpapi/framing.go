@@ -85,12 +85,19 @@ func (f framing) send(out stream, frames []feed.Frame) bool {
 			}
 			buf.Reset()
 		}
-		if json := f.start(buf, frame); len(json) < largeFrame {
+		if json := f.start(buf, frame); len(json) < largeFrame && frame.Rest == nil {
 			buf.Write(json)
 		} else if out.send(buf.Bytes(), json) {
 			buf.Reset()
 		} else {
 			return false
+		}
+		if frame.Rest != nil {
+			for part := range frame.Rest {
+				if !out.send(part) {
+					return false
+				}
+			}
 		}
 		buf.WriteString(f.end)
 	}

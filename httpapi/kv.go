@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"errors"
 	"net/http"
 	"strconv"
@@ -9,15 +8,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/feed"
 	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/internal/kv"
 )
 
-const (
-	valuePath = "/v1/kv/{key...}"
-	// listChunk is how much of a list is encoded before it is sent.
-	listChunk = 64 << 10
-)
+const valuePath = "/v1/kv/{key...}"
 
 // These are shared by every answer, so they must not be appended to.
 var (
@@ -101,18 +97,12 @@ func (s *Server) listValues(w http.ResponseWriter, r *http.Request, q query) err
 		return errNotSynced
 	}
 	w.Header()["Content-Type"] = jsonType
-	chunk, separator := bytes.NewBufferString("["), ""
-	for entry := range s.cfg.Values.View().List(kv.Under(q["prefix"]...)) {
-		chunk.WriteString(separator)
-		chunk.Write(bytes.TrimSuffix(encode(entry.Value()), []byte("\n")))
-		if separator = ","; chunk.Len() >= listChunk {
-			if _, err := chunk.WriteTo(w); err != nil {
-				return nil //nolint:nilerr // the caller has gone
-			}
+	for part := range feed.EncodeValues(s.cfg.Values.View().List(kv.Under(q["prefix"]...))) {
+		if _, err := w.Write(part); err != nil {
+			return nil //nolint:nilerr // the caller has gone
 		}
 	}
-	chunk.WriteString("]\n")
-	_, _ = chunk.WriteTo(w) // a caller that has gone cannot be told
+	_, _ = w.Write([]byte("\n")) // a caller that has gone cannot be told
 	return nil
 }
 

@@ -87,7 +87,7 @@ func (s *EventSubscription) Ready() <-chan struct{} { return s.ready }
 func (s *EventSubscription) Next() (frames []Frame, err error) {
 	if s.astray != "" {
 		s.astray = ""
-		return []Frame{{s.Cursor(), gapItem(api.GapUnknownCursor, s.events.self, 0, time.Now(), nil)}}, nil
+		return []Frame{{Cursor: s.Cursor(), JSON: gapItem(api.GapUnknownCursor, s.events.self, 0, time.Now(), nil)}}, nil
 	}
 	var grown <-chan struct{} = alwaysReady
 	if len(s.unread) == 0 {
@@ -123,7 +123,7 @@ func (s *EventSubscription) step(entry *logEntry) (_ Frame, wanted bool) {
 	if s.position++; i == len(items)-1 {
 		s.position = entry.End()
 	}
-	return Frame{s.Cursor(), items[i]}, true
+	return Frame{Cursor: s.Cursor(), JSON: items[i]}, true
 }
 
 // readDisk fills unread, or returns the gap that comes first.
@@ -135,7 +135,7 @@ func (s *EventSubscription) readDisk() ([]Frame, error) {
 		if s.position = s.reader.Position; onlyNotes {
 			return nil, nil
 		}
-		return []Frame{{s.Cursor(), lossItem(loss, s.events.self)}}, nil
+		return []Frame{{Cursor: s.Cursor(), JSON: lossItem(loss, s.events.self)}}, nil
 	}
 	for _, entry := range entries {
 		s.unread = append(s.unread, s.events.share(&logEntry{Entry: entry}))

@@ -89,7 +89,7 @@ func TestACursorResumesJustAfterItsItem(t *testing.T) {
 	for i, frame := range frames {
 		got := drain(f.Subscribe(everything, frame.Cursor))
 		if !slices.EqualFunc(got, frames[i+1:], func(a, b Frame) bool { return a.Cursor == b.Cursor && &a.JSON[0] == &b.JSON[0] }) {
-			t.Errorf("after frame %d got %s, want the very bytes of %s", i, got, frames[i+1:])
+			t.Errorf("after frame %d got %v, want the very bytes of %v", i, got, frames[i+1:])
 		}
 	}
 }

@@ -2,15 +2,21 @@ package feed
 
 import (
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/eventjson"
+	"github.com/swimd/swimd/internal/kv"
 )
+
+// sharedValueBytes bounds the values of a snapshot that is encoded once for all. Past it each reader encodes them as it goes.
+const sharedValueBytes = 1 << 20
 
 // snapshot is an encoded snapshot, and the position in each ring that follows it.
 type snapshot struct {
 	json      []byte
+	rest      iter.Seq[[]byte]
 	positions map[*ring]uint64
 }
 
@@ -48,10 +54,27 @@ func (s *Subscription) takeSnapshot() snapshot {
 		if view.Latest.Lamport >= item.Lamport {
 			item.Lamport, item.Origin = view.Latest.Lamport, view.Latest.Member
 		}
+		entries, size := view.List(s.prefixes), 0
 		item.Values = []api.Value{}
-		for entry := range view.List(s.prefixes) {
+		for entry := range entries {
+			if size += entry.Size(); size > sharedValueBytes {
+				item.Values = nil
+				head := eventjson.Encode(&item)
+				return snapshot{append(head[:len(head)-1], `,"values":`...), closingValues(entries), positions}
+			}
 			item.Values = append(item.Values, entry.Value())
 		}
 	}
-	return snapshot{eventjson.Encode(&item), positions}
+	return snapshot{eventjson.Encode(&item), nil, positions}
+}
+
+func closingValues(entries iter.Seq[*kv.Entry]) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for part := range EncodeValues(entries) {
+			if !yield(part) {
+				return
+			}
+		}
+		yield([]byte("}"))
+	}
 }

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ type Frame struct {
 	Cursor string
 	// JSON is one line without its newline: an api.Item. It is shared between readers.
 	JSON []byte
+	// Rest, unless nil, yields what follows JSON in a line too large to hold, in parts that are each valid until the next.
+	Rest iter.Seq[[]byte]
 }
 
 // Subscription is one reader's place in the feed. It holds no items, so a
@@ -127,7 +130,7 @@ func (s *Subscription) Next() (frames []Frame) {
 		frames = slices.Grow(frames, len(batch))
 		for _, t := range batch {
 			p.told = t.after
-			frames = append(frames, Frame{s.cursor(), p.ring.json(t.entry)})
+			frames = append(frames, Frame{Cursor: s.cursor(), JSON: p.ring.json(t.entry)})
 		}
 		p.told = position
 	}
@@ -150,5 +153,5 @@ func (s *Subscription) snapshot() []Frame {
 		p.moveTo(shared.positions[p.ring])
 	}
 	s.placed = true
-	return []Frame{{s.cursor(), shared.json}}
+	return []Frame{{s.cursor(), shared.json, shared.rest}}
 }
