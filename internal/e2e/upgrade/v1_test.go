@@ -42,12 +42,14 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 // redate makes a segment of the first format as if written now, so that retention never takes its events.
-func redate(path string) {
+func redate(path string) { backdate(path, 0) }
+
+func backdate(path string, age time.Duration) {
 	const header = 24 // checksum, length, position, time
 	data := must(os.ReadFile(path))
-	for rest := data; len(rest) > 0; {
+	for rest := data; len(bytes.Trim(rest, "\x00")) > 0; { // a run that was killed leaves the zeros that it had reserved
 		frame := rest[:header+binary.BigEndian.Uint32(rest[4:])]
-		binary.BigEndian.PutUint64(frame[16:], uint64(time.Now().UnixNano()))
+		binary.BigEndian.PutUint64(frame[16:], uint64(time.Now().Add(-age).UnixNano()))
 		binary.BigEndian.PutUint32(frame, crc32.Checksum(frame[4:], crc32.MakeTable(crc32.Castagnoli)))
 		rest = rest[len(frame):]
 	}
