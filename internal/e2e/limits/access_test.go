@@ -34,6 +34,12 @@ var needs = []struct {
 	{writer, "/v1/events?topic=t -I"}, {writer, "/v1/events?kind=member,event -I"}, {writer, "/v1/events/t -d x"},
 	{writer, "/v1/self/services"}, {writer, `/v1/self/services/web -XPUT -d {"port":80}`}, {writer, "/v1/self/services/web -XDELETE"},
 	{writer, "/v1/self/tags -XPATCH"}, {writer, "/v1/self/drain -XPUT"}, {writer, "/v1/self/doctor -XPOST"},
+	{writer, "/v1/kv"}, {writer, "/v1/kv/k -XPUT -d x"}, {writer, "/v1/kv/k"}, {writer, "/v1/kv/k -I"}, {writer, "/v1/kv/k?conflicts=true"},
+	{writer, "//v1/kv/a/../k --path-as-is"}, {writer, "/v1/kv/k -XDELETE"},
+	{writer, "/v1/events?kind=kv -I"}, {writer, "/v1/events?kind=member,KV -I"}, {writer, "/v1/events?prefix=k -I"},
+	{writer, "/v1/groups"}, {writer, `/v1/groups/g -XPUT -d {"topics":["t"]}`}, {writer, "/v1/groups/g"}, {writer, "/v1/groups/g/events -I"},
+	{writer, `/v1/groups/g/ack -d {"receipts":[]}`}, {writer, `/v1/groups/g/nack -d {"receipts":[]}`},
+	{writer, "/v1/groups/g/consumers/c -XDELETE"}, {writer, "/v1/groups/g -XDELETE"},
 	{owner, "/v1/keys"}, {owner, "/v1/keys -XPOST"}, {owner, "/v1/self/join -XPOST"}, {owner, "/v1/members/nobody -XDELETE"},
 	{owner, "/v1/self/reload -XPOST"}, {owner, "/debug/pprof/heap"}, {owner, "/v1/self/leave -XPOST"},
 }

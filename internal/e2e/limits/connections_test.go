@@ -100,7 +100,7 @@ func TestAFloodLeavesDescriptorsForTheDiskAndGossip(t *testing.T) {
 
 func TestReadersThatNeverReadTakeBoundedMemory(t *testing.T) {
 	for _, tc := range []struct {
-		name, path string // with # for the reader's number
+		name, path string
 		memory     int64
 	}{
 		{"one snapshot", "/v1/events", 64 * mib},
@@ -116,11 +116,7 @@ func TestReadersThatNeverReadTakeBoundedMemory(t *testing.T) {
 			p.must(err)
 			_, err = p.Client.PublishBatch(t.Context(), "many", make([]api.Content, api.MaxBatchEvents), client.PublishOptions{})
 			p.must(err)
-			for i := range 500 {
-				path := strings.ReplaceAll(tc.path, "#", fmt.Sprint(i))
-				_, err := p.crowd(1, p.Socket(), request("GET "+path)).Read(make([]byte, 1)) // it is being answered
-				p.must(err)
-			}
+			p.stall(500, tc.path)
 			_, err = p.Client.Publish(t.Context(), "large", make([]byte, api.MaxPayload), client.PublishOptions{})
 			p.must(err)
 			p.stillWorks()

@@ -4,7 +4,9 @@ package limits
 
 import (
 	"encoding/json"
+	"fmt"
 	"net"
+	"net/url"
 	"os/exec"
 	"strings"
 	"testing"
@@ -24,14 +26,17 @@ func checkTame(t *testing.T, where, output string) {
 	}
 }
 
+func (p *pair) spawn(line string) *agenttest.Process {
+	return agenttest.Spawn(p.t, agenttest.Command(p.t, append(strings.Fields(line), "--socket", p.Socket())...))
+}
+
+func (p *pair) curl(path string, args ...string) *agenttest.Process {
+	return agenttest.Spawn(p.t, exec.Command("curl", append(args, "-sSN", "--unix-socket", p.Socket(), "localhost"+path)...))
+}
+
 func TestAnotherMembersTextStaysText(t *testing.T) {
 	p := newPair(t, 32*mib, "--log-level", "debug")
-	spawn := func(line string) *agenttest.Process {
-		return agenttest.Spawn(t, agenttest.Command(t, append(strings.Fields(line), "--socket", p.Socket())...))
-	}
-	curl := func(path string, args ...string) *agenttest.Process {
-		return agenttest.Spawn(t, exec.Command("curl", append(args, "-sSN", "--unix-socket", p.Socket(), "localhost"+path)...))
-	}
+	spawn, curl := p.spawn, p.curl
 	const everything = "/v1/events?kind=member,service,event"
 	streams := map[string]*agenttest.Process{
 		"events":        spawn("events --kind member,service,event"),
@@ -89,5 +94,68 @@ func TestAnotherMembersTextStaysText(t *testing.T) {
 	}
 	p.peer.Kill()
 	p.WaitOutput("member failed")
+	checkTame(t, "the log", p.Output()+p.peer.Output())
+}
+
+func TestTextInValuesAndGroupsStaysText(t *testing.T) {
+	// quoting is as hostile as a key or a topic can be.
+	const quoting = `"}\n<script>$(id);%0a../{{.}}`
+	p, ctx := newPair(t, 48*mib, "--log-level", "debug"), t.Context()
+	for what, err := range map[string]error{"a key": put(ctx, p.Agent, unruly, ""), "a topic": p.define(ctx, "g", unruly), "a group": p.define(ctx, unruly, "t"), "a receipt": p.Client.Ack(ctx, "g", unruly)} {
+		wantRefusal(t, what, err, 400, "forged")
+		checkTame(t, "the refusal of "+what, fmt.Sprint(err))
+	}
+	p.must(p.define(ctx, "g", quoting))
+	streams := map[string]*agenttest.Process{"kv watch": p.spawn("kv watch"), "kv watch --json": p.spawn("kv watch --json"), "SSE": p.curl("/v1/events?kind=kv")}
+	for _, stream := range streams {
+		stream.WaitOutput("snapshot")
+	}
+	streams["consume"], streams["a group's SSE"] = p.spawn("consume g"), p.curl("/v1/groups/raw/events?topic=*")
+	p.must(put(ctx, p.peer, quoting, unruly))
+	_, err := p.peer.Client.Publish(ctx, quoting, []byte(unruly), client.PublishOptions{Key: unruly})
+	p.must(err)
+	for name, stream := range streams {
+		stream.WaitOutput("forged")
+		checkTame(t, name, stream.Output())
+	}
+	if value, err := p.Client.GetValue(ctx, quoting); err != nil || string(value.Bytes) != unruly {
+		t.Errorf("the value arrived as %q: %v", value.Bytes, err)
+	}
+
+	path, get := "/v1/kv/"+url.PathEscape(quoting), "kv get "+quoting
+	onTerminal := exec.Command("script", "-qec", `"$SWIMD" kv get "$KEY" --socket "$SOCKET"`, "/dev/null")
+	onTerminal.Env = []string{"SWIMD=" + agenttest.Binary(t), "KEY=" + quoting, "SOCKET=" + p.Socket()}
+	for _, c := range []struct {
+		name, shows string
+		process     *agenttest.Process
+	}{
+		{"kv get --json", "forged", p.spawn(get + " --json")},
+		{"kv get --conflicts", "forged", p.spawn(get + " --conflicts")},
+		{"kv list", "2J", p.spawn("kv list")},
+		{"kv list --json", "forged", p.spawn("kv list --json")},
+		{"/v1/kv", "forged", p.curl("/v1/kv")},
+		{"a value's headers", "Content-Type: text/plain", p.curl(path, "-I")},
+		{"a value's headers", "nosniff", p.curl(path, "-I")},
+		{"groups", "<script>", p.spawn("groups")},
+		{"a group", "<script>", p.spawn("groups g")},
+		{"status", "subject", p.spawn("status")},
+	} {
+		if status := c.process.Wait(); status != 0 || !strings.Contains(c.process.Output(), c.shows) {
+			t.Errorf("%s has status %d, or leaves out %q: %s", c.name, status, c.shows, c.process.Output())
+		}
+		// Headers end their own lines with both bytes.
+		checkTame(t, c.name, strings.ReplaceAll(c.process.Output(), "\r\n", "\n"))
+	}
+	// A value that is shown alone keeps its lines.
+	shown := agenttest.Spawn(t, onTerminal)
+	if shown.Wait(); !strings.Contains(shown.Output(), "forged") {
+		t.Errorf("kv get shows %q on a terminal", shown.Output())
+	}
+	checkTame(t, "kv get on a terminal", strings.ReplaceAll(shown.Output(), "\r\n", " "))
+	metrics := p.curl("/metrics")
+	if metrics.Wait(); !strings.Contains(metrics.Output(), `swimd_group_lag{group="g"}`) || strings.Contains(metrics.Output(), "<script>") {
+		t.Errorf("the metrics lack the group, or show a key or a topic: %s", metrics.Output())
+	}
+	checkTame(t, "the metrics", metrics.Output())
 	checkTame(t, "the log", p.Output()+p.peer.Output())
 }
