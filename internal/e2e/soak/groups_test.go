@@ -178,10 +178,20 @@ func (s *soak) awaitAllHandled() {
 
 func (m *member) checkSettled(ctx context.Context, name string) error {
 	group, err := m.Group(ctx, name)
-	if err == nil && (group.Lag != 0 || time.Duration(group.AckTimeout) != ackTimeout) {
+	return cmp.Or(err, judgeSettled(group))
+}
+
+func judgeSettled(group api.Group) error {
+	if group.Lag != 0 || time.Duration(group.AckTimeout) != ackTimeout {
 		return fmt.Errorf("a group lags, or has lost its settings: %+v", group)
 	}
-	return err
+	return nil
+}
+
+func TestAGroupIsSettledOnlyWithItsSettingsAndNoLag(t *testing.T) {
+	wantVerdict(t, "sound", judgeSettled(api.Group{AckTimeout: api.Duration(ackTimeout)}), "")
+	wantVerdict(t, "lag", judgeSettled(api.Group{AckTimeout: api.Duration(ackTimeout), Lag: 1}), "lags")
+	wantVerdict(t, "default settings", judgeSettled(api.Group{AckTimeout: api.Duration(api.DefaultAckTimeout)}), "lost its settings")
 }
 
 func TestOrderBookNoticesEachBreach(t *testing.T) {
