@@ -1,6 +1,7 @@
 package disseminate
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -23,14 +24,7 @@ type EventID struct {
 	Seq    uint64
 }
 
-func (id EventID) String() string {
-	const digits = "0123456789abcdef"
-	text := make([]byte, 0, 40) // without fmt, since each delivery of an event needs it
-	for shift := 60; shift >= 0; shift -= 4 {
-		text = append(text, digits[id.Origin>>shift&15])
-	}
-	return string(strconv.AppendUint(append(text, '-'), id.Seq, 10))
-}
+func (id EventID) String() string { return fmt.Sprintf("%016x-%d", uint64(id.Origin), id.Seq) }
 
 // ParseEventID reads what String wrote.
 func ParseEventID(text string) (id EventID, ok bool) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/eventjson"
 	"github.com/swimd/swimd/internal/feed"
 	"github.com/swimd/swimd/internal/groups"
 )
@@ -66,7 +65,8 @@ func copyItems(r *http.Request, out stream, format framing, consumer *groups.Con
 			items, more := consumer.Next()
 			frames := make([]feed.Frame, len(items))
 			for i := range items {
-				frames[i].JSON = eventjson.Encode(&items[i])
+				line := encode(&items[i])
+				frames[i].JSON = line[:len(line)-1]
 			}
 			reading = format.send(out, frames) && more
 		case <-quiet.C:

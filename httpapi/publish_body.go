@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/eventjson"
 	"github.com/swimd/swimd/internal/eventlog"
 )
 
@@ -93,9 +92,6 @@ func checkEvent(event eventlog.Event, line int) error {
 }
 
 func parseContent(line []byte) (eventlog.Event, error) {
-	if content, ok := eventjson.Content(line); ok && (content.Payload == nil || content.PayloadBase64 == nil) {
-		return eventlog.Event{Key: content.Key, Payload: content.Bytes()}, nil
-	}
 	var content api.Content
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()

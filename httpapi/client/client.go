@@ -24,25 +24,17 @@ import (
 // answerTimeout bounds the wait for an answer to begin. The slowest is that of Join.
 const answerTimeout = 25 * time.Second
 
-// maxIdle connections are kept, or concurrent callers would dial for each request.
-const maxIdle = 64
-
 // Client is safe for concurrent use.
 type Client struct {
 	http  *http.Client
 	base  string
 	token string
-	// direct is nil on TCP.
-	direct *direct
 }
 
 // Unix returns a client of the agent at the first of these sockets that
 // answers. From then on it stays with that socket.
 func Unix(paths ...string) *Client {
-	places := &sockets{paths: paths}
-	c := newClient("http://localhost", "", &http.Transport{DialContext: places.dial})
-	c.direct = &direct{places, make(chan *directConn, maxIdle)}
-	return c
+	return newClient("http://localhost", "", &http.Transport{DialContext: (&sockets{paths: paths}).dial})
 }
 
 // TCP returns a client of the agent at a URL such as http://127.0.0.1:7951.
@@ -53,17 +45,13 @@ func TCP(baseURL, token string, tlsConfig *tls.Config) *Client {
 
 func newClient(base, token string, transport *http.Transport) *Client {
 	transport.ResponseHeaderTimeout, transport.TLSHandshakeTimeout = answerTimeout, answerTimeout
-	transport.MaxIdleConnsPerHost = maxIdle
+	transport.MaxIdleConnsPerHost = 64      // or concurrent publishers would dial for each request
 	transport.IdleConnTimeout = time.Minute // before the agent's, so that no request meets a closing connection
-	return &Client{http: &http.Client{Transport: transport}, base: base, token: token}
+	return &Client{&http.Client{Transport: transport}, base, token}
 }
 
 // Close closes the connections that no request is using.
-func (c *Client) Close() {
-	if c.http.CloseIdleConnections(); c.direct != nil {
-		c.direct.close()
-	}
-}
+func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // request is one call. Its body, unless nil or a rawBody, is sent as JSON.
 type request struct {
@@ -104,23 +92,15 @@ func (c *Client) newRequest(ctx context.Context, r request) (_ *http.Request, er
 	return req, nil
 }
 
-func (c *Client) send(req *http.Request) (*http.Response, error) {
-	if c.direct != nil && suitsDirect(req) {
-		return c.direct.roundTrip(req)
-	}
-	resp, err := c.http.Do(req)
-	return resp, errors.Unwrap(err) // without the URL, which a socket only pretends to have
-}
-
 // open returns a successful answer, for the caller to close.
 func (c *Client) open(ctx context.Context, r request) (*success, error) {
 	req, err := c.newRequest(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := c.send(req)
+	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the agent: %w", err)
+		return nil, fmt.Errorf("cannot reach the agent: %w", errors.Unwrap(err)) // without the URL, which a socket only pretends to have
 	}
 	if resp.StatusCode < http.StatusMultipleChoices {
 		return &success{resp.Body, resp.Header}, nil

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
@@ -12,7 +13,6 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/eventjson"
 )
 
 // FeedFilter narrows Follow. The zero value asks for members and services, from a snapshot.
@@ -55,11 +55,11 @@ func (c *Client) Follow(ctx context.Context, f FeedFilter, handle func(api.Line)
 			case "id":
 				cursor = string(value)
 			case "data":
-				item, err := eventjson.Decode(value)
-				if err != nil {
+				line := api.Line{Cursor: cursor}
+				if err := json.Unmarshal(value, &line.Item); err != nil {
 					return fmt.Errorf("cannot read an item of the agent's feed: %w", err)
 				}
-				if err := handle(api.Line{Cursor: cursor, Item: item}); err != nil {
+				if err := handle(line); err != nil {
 					return err
 				}
 				f.Since = cursor

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,6 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/eventjson"
 )
 
 // A handler's context ends a tenth of the ack timeout early, or this much if that is less, so that it has stopped before the next attempt.
@@ -37,8 +37,8 @@ func (s *subscription) read(body io.Reader) error {
 		if string(field) != "data" {
 			continue
 		}
-		item, err := eventjson.Decode(value)
-		if err != nil {
+		var item api.Item
+		if err := json.Unmarshal(value, &item); err != nil {
 			return fmt.Errorf("cannot read an item of the group's stream: %w", err)
 		}
 		if item.Receipt != "" {

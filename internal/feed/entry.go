@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/eventjson"
 	"github.com/swimd/swimd/internal/kv"
 )
 
@@ -69,7 +68,7 @@ func newEntry(about subject, c change) *entry {
 // json returns an entry's encoding. The caller must not hold r.mu.
 func (r *ring) json(e *entry) []byte {
 	e.once.Do(func() {
-		e.encoded, e.change = eventjson.Encode(e.change.item()), nil
+		e.encoded, e.change = encode(e.change.item()), nil
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if size := e.ownSize() + cap(e.encoded); e.size > 0 {

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"encoding/json"
 	"sort"
 	"strconv"
 	"sync"
@@ -8,8 +9,8 @@ import (
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/eventjson"
 	"github.com/swimd/swimd/internal/eventlog"
+	"github.com/swimd/swimd/internal/inert"
 	"github.com/swimd/swimd/internal/recent"
 )
 
@@ -142,7 +143,7 @@ func (l *logEntry) items(self string) [][]byte {
 		l.lines = make([][]byte, len(events))
 		for i, event := range events {
 			item.ID, item.Seq, item.Content = id.String(), id.Seq, api.NewContent(event.Key, event.Payload)
-			l.lines[i] = eventjson.Encode(&item)
+			l.lines[i] = encode(&item)
 			id.Seq++
 			item.Lamport++
 		}
@@ -179,5 +180,10 @@ func missedUpTo(last disseminate.EventID, member string, firstSeq uint64) api.Mi
 }
 
 func gapItem(reason api.GapReason, self string, lamport uint64, at time.Time, missed []api.Missed) []byte {
-	return eventjson.Encode(&api.Item{Type: api.Gap, Lamport: lamport, Origin: self, Time: at, Reason: reason, Missed: missed})
+	return encode(&api.Item{Type: api.Gap, Lamport: lamport, Origin: self, Time: at, Reason: reason, Missed: missed})
+}
+
+func encode(item *api.Item) []byte {
+	line, _ := json.Marshal(item) // an Item has no field that can fail
+	return inert.JSON(line)
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/eventjson"
 	"github.com/swimd/swimd/internal/kv"
 )
 
@@ -59,13 +58,13 @@ func (s *Subscription) takeSnapshot() snapshot {
 		for entry := range entries {
 			if size += entry.Size(); size > sharedValueBytes {
 				item.Values = nil
-				head := eventjson.Encode(&item)
+				head := encode(&item)
 				return snapshot{append(head[:len(head)-1], `,"values":`...), closingValues(entries), positions}
 			}
 			item.Values = append(item.Values, entry.Value())
 		}
 	}
-	return snapshot{eventjson.Encode(&item), nil, positions}
+	return snapshot{encode(&item), nil, positions}
 }
 
 func closingValues(entries iter.Seq[*kv.Entry]) iter.Seq[[]byte] {

@@ -38,23 +38,25 @@ func (b *bench) requests(ctx context.Context) (rows []race.Row, _ error) {
 			}
 		}
 		if b.Wants("read") {
-			c, err := b.takeTurns(ctx, ours.doing("get", clients), theirs.doing("get", clients, "-linearizable"), theirs.doing("get", clients))
+			c, err := b.takeTurns(ctx, ours.doing("get", clients), theirs.doing("get", clients, "-linearizable"), theirs.doing("get", clients), ours.doing("get", clients, "-go-client"))
 			if err != nil {
 				return err
 			}
 			name := fmt.Sprintf("reads by %d clients", clients)
 			rows = slices.Concat(
 				costRows(etcdSide, name+", etcd's linearizable", c[0], c[1], race.Times(3)),
-				costRows(etcdSide, name+", etcd's serializable", c[0], c[2], race.Times(3)))
+				costRows(etcdSide, name+", etcd's serializable", c[0], c[2], race.Times(3)),
+				costRows(etcdSide, name+", etcd's linearizable, through swimd's Go client", c[3], c[1], race.Target{})[:1])
 		}
 		if b.Wants("write") {
-			c, err := b.takeTurns(ctx, ours.doing("put", 1), theirs.doing("put", 1), ours.doing("put", clients), theirs.doing("put", clients))
+			c, err := b.takeTurns(ctx, ours.doing("put", 1), theirs.doing("put", 1), ours.doing("put", clients), theirs.doing("put", clients), ours.doing("put", clients, "-go-client"))
 			if err != nil {
 				return err
 			}
 			rows = slices.Concat(rows,
 				costRows(etcdSide, "durable writes by 1 client", c[0], c[1], race.Times(2)),
-				costRows(etcdSide, fmt.Sprintf("durable writes by %d clients", clients), c[2], c[3], race.Times(2)))
+				costRows(etcdSide, fmt.Sprintf("durable writes by %d clients", clients), c[2], c[3], race.Times(2)),
+				costRows(etcdSide, fmt.Sprintf("durable writes by %d clients, through swimd's Go client", clients), c[4], c[3], race.Target{})[:1])
 		}
 		return nil
 	})

@@ -17,6 +17,7 @@ import (
 
 var (
 	isEtcd       = flag.Bool("etcd", false, "the servers are etcd's")
+	goClient     = flag.Bool("go-client", false, "call swimd through its own Go client")
 	linearizable = flag.Bool("linearizable", false, "have etcd confirm each read with a quorum")
 	job          = flag.String("job", "", "fill, get, put, await (a server has all the keys) or admit (etcd's next member)")
 	peer         = flag.String("peer", "", "the URL of the member to admit")
@@ -143,8 +144,11 @@ func insist(try func() error) {
 }
 
 func connect(socket string) server {
-	if *isEtcd {
+	switch {
+	case *isEtcd:
 		return connectEtcd(socket)
+	case *goClient:
+		return connectSwimd(socket)
 	}
-	return connectSwimd(socket)
+	return connectLean(socket)
 }
