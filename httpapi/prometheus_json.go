@@ -1,8 +1,8 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
+	"encoding/json"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -12,11 +12,11 @@ import (
 	"github.com/swimd/swimd/internal/inert"
 )
 
-// encodeTargets returns a targetGroup for each instance. It writes the JSON itself:
+// encodeTargets returns a targetGroup for each instance. It joins the labels itself:
 // through a map of labels for each, 15,000 instances take several times as long.
 func encodeTargets(instances []*api.Instance, tagsOf func(member string) map[string]string) []byte {
 	const usualSize = 448
-	out := targetWriter{json: append(make([]byte, 0, usualSize*len(instances)), '['), escaped: map[string][]byte{}}
+	out := targetWriter{json: append(make([]byte, 0, usualSize*len(instances)), '[')}
 	memberLabels := map[string][]byte{} // each a part of out.json
 	for i, in := range instances {
 		if i > 0 {
@@ -44,16 +44,14 @@ func encodeTargets(instances []*api.Instance, tagsOf func(member string) map[str
 		out.label("", "tags", ","+strings.Join(in.Tags, ",")+",") // so that .*,v2,.* matches a tag in any place
 		out.write("}}")
 	}
-	return append(out.json, "]\n"...)
+	return inert.JSON(append(out.json, "]\n"...))
 }
 
 const labelPrefix = "__meta_swimd_"
 
 type targetWriter struct {
-	json []byte
-	// escaped has the encoding of each text so far that is not plain.
-	escaped map[string][]byte
-	pairs   []labelPair // scratch
+	json  []byte
+	pairs []labelPair // scratch
 }
 
 type labelPair struct{ name, key string }
@@ -82,16 +80,9 @@ func (w *targetWriter) labels(kind string, values map[string]string) {
 	}
 }
 
-// quote leaves what is not plain to encode.
 func (w *targetWriter) quote(text string) {
-	var plain bool
-	if w.json, plain = inert.AppendPlain(w.json, text); plain {
-		return
-	}
-	if w.escaped[text] == nil {
-		w.escaped[text] = bytes.TrimSpace(encode(text))
-	}
-	w.json = append(w.json, w.escaped[text]...)
+	quoted, _ := json.Marshal(text) // a string cannot fail
+	w.json = append(w.json, quoted...)
 }
 
 // inLabelName is needed because one name that Prometheus cannot take makes it drop the whole answer.
