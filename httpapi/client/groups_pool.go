@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/swimd/swimd/httpapi/api"
@@ -34,7 +35,7 @@ func keyOf(item api.Item) string {
 	if item.Type != api.Event {
 		return "receipt " + item.Receipt
 	}
-	return "key " + cmp.Or(item.Key, item.Topic)
+	return "key " + cmp.Or(item.Key, strings.ToLower(item.Topic))
 }
 
 // add queues a delivery. The agent hands out one item of a key at a time, so it has taken back any earlier one.

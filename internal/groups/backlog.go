@@ -3,6 +3,7 @@ package groups
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/swimd/swimd/disseminate"
@@ -141,13 +142,13 @@ func (p *participant) read(read reader, from uint64) {
 func (p *participant) takeIn(s stretch) {
 	full := map[*key]bool{}
 	for i, entry := range s.entries {
-		b, from := entry.Batch, sourceOf(entry.Batch, entry.Time)
+		b, from, defaultKey := entry.Batch, sourceOf(entry.Batch, entry.Time), strings.ToLower(entry.Batch.Topic)
 		if p.reached[b.First.Origin] = max(p.reached[b.First.Origin], b.Last().Seq); s.events[i] == nil {
 			p.damaged(spanOf(b))
 		}
 		for n, content := range s.events[i] {
 			id, position := idset.ID{Origin: b.First.Origin, Seq: b.First.Seq + uint64(n)}, entry.Position+uint64(n)
-			if k := p.keyFor(cmp.Or(content.Key, b.Topic), id, s.from, position); k != nil && !full[k] {
+			if k := p.keyFor(cmp.Or(content.Key, defaultKey), id, s.from, position); k != nil && !full[k] {
 				if !p.enqueue(k, position, &event{Event: content, id: id, lamport: b.Lamport + uint64(n), source: from}) {
 					full[k] = true
 				}

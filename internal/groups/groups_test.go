@@ -601,3 +601,13 @@ func TestAnAbandonedGroupStopsGrowingAndStillGetsItsWholeGap(t *testing.T) {
 		})
 	}
 }
+
+func TestATopicIsOneKeyHoweverItIsSpelt(t *testing.T) {
+	onOneMember(t, func(_ *testing.T, p *process) {
+		p.publish("Orders", "")
+		p.publish("orders", "")
+		c := p.consume(10, "orders")
+		c.expect("Orders/")
+		c.expect("orders/")
+	})
+}
