@@ -67,7 +67,9 @@ type Groups struct {
 	groups  map[string]*group
 	origins origins
 	// floor is the log's first position, when origins last took it in.
-	floor    uint64
+	floor uint64
+	// lateAt is when the log last took an entry that was older than witnessWait.
+	lateAt   time.Time
 	sweptAt  time.Time
 	stopping bool
 }

@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
+	"github.com/swimd/swimd/internal/eventlog"
+	"github.com/swimd/swimd/internal/idset"
 	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/swim"
 )
@@ -609,5 +612,27 @@ func TestATopicIsOneKeyHoweverItIsSpelt(t *testing.T) {
 		c := p.consume(10, "orders")
 		c.expect("Orders/")
 		c.expect("orders/")
+	})
+}
+
+func TestAFirstConsumerWaitsForWitnessesWhileItsLogIsCatchingUp(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		members := w.join("a", "b")
+		a, b := members[0], members[1]
+		a.publish("t", numbered(20)...)
+		time.Sleep(time.Second)
+		b.hold(true)
+		first, second := a.consume(100, "t"), b.consume(100, "t")
+		for seq := range uint64(5) {
+			old := &disseminate.Batch{First: idset.ID{Origin: 1, Seq: seq + 1}, Count: 1, Topic: "other"}
+			b.Follow([]eventlog.Entry{{Record: &disseminate.Record{Batch: old, Age: time.Hour}}})
+			second.expect("")
+		}
+		items := first.take(0)
+		first.ack(items...)
+		b.hold(false)
+		if second.expect(""); len(items) != 20 {
+			w.t.Errorf("the other member got %d events", len(items))
+		}
 	})
 }

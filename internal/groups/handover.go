@@ -102,8 +102,10 @@ func (p *participant) agreed(v view, witnesses []run, now time.Time) bool {
 	if slices.ContainsFunc(v, func(r *report) bool { return differs(r.Run) }) {
 		return false
 	}
-	if giveUp := p.viewSince.Add(witnessWait); now.Before(giveUp) && slices.ContainsFunc(witnesses, differs) {
-		p.recheckAt = giveUp
+	// While our log catches up, the witnesses' answers and other members' reports are behind all that it lacks.
+	waited := min(now.Sub(p.viewSince), now.Sub(p.all.lateAt))
+	if waited < witnessWait && slices.ContainsFunc(witnesses, differs) {
+		p.recheckAt = now.Add(witnessWait - waited)
 		return false
 	}
 	return true

@@ -74,7 +74,9 @@ func (gs *Groups) Follow(entries []eventlog.Entry) (changed bool) {
 	defer gs.mu.Unlock()
 	touched := map[*group]bool{}
 	for i, entry := range entries {
-		gs.origins.follow(entry)
+		if gs.origins.follow(entry); entry.Age > witnessWait {
+			gs.lateAt = time.Now()
+		}
 		if r := notes[i]; r != nil {
 			touched[gs.merge(r, entry.Age < newsAge && !gs.replica.Behind())], changed = true, true
 		} else if entry.Batch != nil && !entry.IsNote() {

@@ -238,6 +238,15 @@ func (p *process) cut(side int) {
 	}
 }
 
+// hold keeps batches from reaching or leaving a run, and tells nobody.
+func (p *process) hold(held bool) {
+	p.w.mu.Lock()
+	defer p.w.mu.Unlock()
+	if p.side = 0; held {
+		p.side = -1
+	}
+}
+
 func (p *process) setFull(full bool) {
 	p.full.Store(full)
 	p.learn(p, swim.Alive)
