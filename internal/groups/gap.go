@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/idset"
 )
@@ -30,11 +31,12 @@ func (p *participant) damaged(span idset.Span) {
 }
 
 // blurLost bounds the memory of a group that nobody consumes. Its lost events alternate with other
-// topics' for ever, so past a limit it owes all between their ends. That only ever adds to a gap.
+// topics' for ever, so past a limit it owes all between the older ones. That only ever adds to a gap.
+// The newer ones stay apart, since the gap that settles them may come from a member that has dropped less.
 func (g *group) blurLost(lost idset.Set) {
 	limit := g.all.room.lostRuns
 	if owed := lost.Without(g.progress.Done); countSpans(owed) > limit {
-		g.progress.Done, g.unsaved = g.progress.Done.Without(extents(owed)), true
+		g.progress.Done, g.unsaved = g.progress.Done.Without(extents(olderHalf(owed))), true
 	}
 	if countSpans(g.overdue) > limit {
 		g.overdue, g.unsaved = extents(g.overdue), true
@@ -46,6 +48,20 @@ func countSpans(set idset.Set) (count int) {
 		count++
 	}
 	return count
+}
+
+// olderHalf returns the first half of each origin's spans.
+func olderHalf(set idset.Set) (older idset.Set) {
+	left := map[disseminate.Origin]int{}
+	for span := range set.Spans() {
+		left[span.Origin]++
+	}
+	for span := range set.Spans() {
+		if left[span.Origin] -= 2; left[span.Origin] >= 0 {
+			older.Add(span)
+		}
+	}
+	return older
 }
 
 // extents returns one span for each origin, from its first id to its last.
@@ -68,7 +84,8 @@ func (p *participant) findGap() {
 		return
 	}
 	p.gaps.suspected, p.gaps.damaged = false, p.gaps.damaged.Without(p.progress.Done)
-	found := &gap{ids: p.owed(p.all.origins.lost()), reason: api.GapExpired}
+	lost := p.all.origins.lost()
+	found := &gap{ids: p.owed(lost), reason: api.GapExpired}
 	if found.ids.IsZero() {
 		found.ids, found.reason = p.gaps.damaged.Clone(), api.GapDamaged
 	}
@@ -80,6 +97,7 @@ func (p *participant) findGap() {
 		last := idset.ID{Origin: span.Origin, Seq: span.Last}
 		found.missed = append(found.missed, api.Missed{Origin: p.all.origins[span.Origin].Member, FirstSeq: span.First, LastSeq: last.Seq, LastID: last.String()})
 	}
+	found.ids.Union(lost) // the rest of it is done, which a member that has blurred it no longer knows
 	p.serial++
 	item := &event{id: idset.ID{Seq: p.serial}, gap: found}
 	p.gaps.key, p.bytes = &key{queue: []*event{item}}, p.bytes+item.size()

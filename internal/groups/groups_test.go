@@ -636,3 +636,28 @@ func TestAFirstConsumerWaitsForWitnessesWhileItsLogIsCatchingUp(t *testing.T) {
 		}
 	})
 }
+
+func TestTheGapOfAnAbandonedGroupLeavesNoLagOnAMemberThatDroppedMore(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.room.lostRuns = 20
+		members := w.join("a", "b")
+		a, b := members[0], members[1]
+		a.define(api.GroupSettings{Topics: []string{"t"}})
+		for i, pairs := range []int{18, 4} {
+			for range pairs {
+				a.publish("other", "k")
+				a.publish("t", "k")
+			}
+			time.Sleep(time.Second)
+			members[i].dropAll(false)
+			members[i].checkFloor()
+		}
+		c := a.consume(10)
+		for range 5 {
+			c.ack(c.take(time.Second)...)
+		}
+		if c.expect(""); a.lag() != 0 || b.lag() != 0 {
+			w.t.Errorf("the lags are %d and %d", a.lag(), b.lag())
+		}
+	})
+}
