@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,9 @@ import (
 
 // noteBytes bounds a note, but for its last write.
 const noteBytes = 768 << 10
+
+// enoughWrites make a note worth writing without a look for more.
+const enoughWrites = 256
 
 // Why a write can be refused. Its other errors are those of Replica.Commit.
 var (
@@ -112,12 +116,24 @@ func (s *Store) submit(w *write) {
 	}
 }
 
+// gather lets the callers that can run just now add their writes first, since a note costs every
+// member far more than a write in it does. It never waits for one that has yet to arrive.
+func (wr *writer) gather() (waiting []*write) {
+	for count := 0; ; count = len(waiting) {
+		wr.mu.Lock()
+		waiting = wr.queue
+		wr.mu.Unlock()
+		if len(waiting) <= max(count, 1) || len(waiting) >= enoughWrites {
+			return waiting
+		}
+		runtime.Gosched()
+	}
+}
+
 // commitNext settles as many of the waiting writes as fit in a note.
 func (s *Store) commitNext() {
 	wr := &s.writer
-	wr.mu.Lock()
-	waiting := wr.queue
-	wr.mu.Unlock()
+	waiting := wr.gather()
 
 	dr := draft{ready: s.IsReady(), view: s.View(), ahead: map[string]*Entry{}, writer: wr}
 	taken := 0

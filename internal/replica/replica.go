@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/swimd/swimd/disseminate"
-	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/swim"
@@ -121,8 +120,8 @@ func (r *Replica) follow(entries []eventlog.Entry) {
 	for _, part := range r.parts {
 		changed = part.Follow(entries) || changed
 	}
-	if changed {
-		chans.Signal(r.syncer.changed)
+	if changed && !r.syncer.changed.Swap(true) {
+		r.syncer.outdated.Reset(announceAfter)
 	}
 	r.saver.followed(entries[0].Position, entries[len(entries)-1].End(), size, changed)
 }

@@ -27,9 +27,10 @@ type syncer struct {
 	digests     chan peerDigest
 	// needed has a token when a sync is due whatever the digests say.
 	needed chan struct{}
-	// changed has a token when the digest may be out of date.
-	changed chan struct{}
-	ready   chan struct{}
+	// outdated yields a little after a change. A timer wakes no goroutine while subscribers are being told.
+	outdated *time.Timer
+	changed  atomic.Bool
+	ready    chan struct{}
 	// mending is held to change mended or close ready, which the end of patience does too.
 	mending sync.Mutex
 	// gaps counts the gaps in the log, the start being the first, and mended those that a sync has followed.
@@ -44,7 +45,7 @@ type syncer struct {
 func newSyncer() syncer {
 	return syncer{
 		asks: make(chan letter, waitingLetters), pages: make(chan letter, waitingLetters), digests: make(chan peerDigest, 1),
-		needed: make(chan struct{}, 1), changed: make(chan struct{}, 1), ready: make(chan struct{}),
+		needed: make(chan struct{}, 1), outdated: time.NewTimer(announceAfter), ready: make(chan struct{}),
 		caughtUp: func() {}, seq: rand.Uint32(),
 	}
 }
@@ -70,15 +71,12 @@ func (r *Replica) keepSyncing(ctx context.Context) {
 	s := &r.syncer
 	r.announce()
 	chans.Signal(s.needed)
-	changed, outdated := s.changed, (<-chan time.Time)(nil)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-changed:
-			changed, outdated = nil, time.After(announceAfter)
-		case <-outdated:
-			changed, outdated = s.changed, nil
+		case <-s.outdated.C:
+			s.changed.Store(false)
 			r.announce()
 		case <-s.needed:
 			r.catchUp(ctx)
