@@ -29,6 +29,11 @@ func story() *Cluster {
 	c.After(20*ms, func() { publish(hosts[0], 2) })
 	c.After(50*ms, func() { publish(hosts[1], 0) })
 	c.After(100*ms, func() { newcomer.Start(hosts[0].Addr) })
+	c.After(second, func() {
+		n := hosts[0].agent.node
+		n.StateDigest = 7
+		n.Mail(hosts[1].agent.node.Table().Self().ID, []byte("letter"))
+	})
 	c.After(2*second, func() { hosts[0].Write(swim.Entry{Key: "d", Deleted: true}) })
 	c.After(3*second, hosts[2].PowerOff)
 	c.After(7*second, func() { hosts[1].Depart(swim.Restarting) })
