@@ -78,6 +78,7 @@ func forgetfulPair(t *testing.T) (a, b *agenttest.Agent) {
 	a = agenttest.New(t, "a", forgetful...).Start()
 	b = agenttest.New(t, "b", forgetful...).Joining(a).Start()
 	a.WaitMember("b", api.Alive)
+	firstAnswer(t, b, "nothing") // killed before its first sync, it would wait for one for ever
 	return a, b
 }
 

@@ -125,11 +125,12 @@ func (r *Replica) mend(gaps uint64) {
 	if before > gaps {
 		return
 	}
+	// This comes first, so that a member which has been ready is so again after a crash, even alone.
+	if r.saver.markSynced() && r.Save() != nil {
+		chans.Signal(r.saver.soon)
+	}
 	if s.mended.Store(gaps + 1); before == 0 {
 		close(s.ready)
-	}
-	if r.saver.markSynced() {
-		chans.Signal(r.saver.now)
 	}
 	if !r.Behind() {
 		s.caughtUp()
