@@ -60,6 +60,7 @@ func TestThousandsOfIdleOrSlowConnectionsLockNobodyOut(t *testing.T) {
 	const count = 5000 // above the limit of every listener
 	gossip, dns := func(p *pair) string { return p.Addr }, func(p *pair) string { return p.DNS }
 	http, socket := func(p *pair) string { return p.HTTP }, (*pair).Socket
+	// A burst can be accepted whole before any header is read, so a flood on HTTP may cost as much as that many idle connections.
 	for _, tc := range []struct {
 		name   string
 		addr   func(*pair) string
@@ -70,9 +71,9 @@ func TestThousandsOfIdleOrSlowConnectionsLockNobodyOut(t *testing.T) {
 		{"half a handshake", gossip, "\x16\x03\x01\x3f\xff\x01\x00\xff\xff" + text(16000), 64 * mib},
 		{"half a query", dns, "\x04\x00\x00", 32 * mib},
 		{"silent on HTTP", http, "", 96 * mib},
-		{"half the headers", http, "GET /healthz HTTP/1.1\r\nCookie: " + text(16<<10), 112 * mib},
-		{"thousands of short headers", http, "GET /healthz HTTP/1.1\r\n" + shortHeaders(2000), 64 * mib},
-		{"hundreds of short headers", http, "GET /healthz HTTP/1.1\r\n" + shortHeaders(250), 112 * mib},
+		{"half the headers", http, "GET /healthz HTTP/1.1\r\nCookie: " + text(16<<10), 144 * mib},
+		{"thousands of short headers", http, "GET /healthz HTTP/1.1\r\n" + shortHeaders(2000), 144 * mib},
+		{"hundreds of short headers", http, "GET /healthz HTTP/1.1\r\n" + shortHeaders(250), 144 * mib},
 		{"half of small headers", http, "GET /healthz HTTP/1.1\r\nCookie: " + text(3<<10), 144 * mib},
 		{"idle on HTTP", http, request("GET /healthz"), 144 * mib},
 		{"no body on HTTP", http, request("GET /healthz", "Content-Length: 9"), 144 * mib},
