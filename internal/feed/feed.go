@@ -31,6 +31,8 @@ type Feed struct {
 	valueRing *ring
 	// view is the values as of the end of their ring, whose lock guards it.
 	view *kv.View
+	// watched is set by the first snapshot of values. Until then there is no cursor to keep changes for.
+	watched bool
 
 	// snapshots are by selection.
 	snapshots recent.Cache[snapshot]
@@ -61,8 +63,10 @@ func (f *Feed) appendValues(changes []kv.Change, view *kv.View) {
 	now := time.Now().UTC()
 	f.valueRing.mu.Lock()
 	defer f.valueRing.mu.Unlock()
+	if f.view = view; !f.watched {
+		return
+	}
 	for _, c := range changes {
 		f.valueRing.append(newEntry(subject{ofValues, c.Key}, &valueChange{c, now}))
 	}
-	f.view = view
 }

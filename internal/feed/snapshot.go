@@ -47,7 +47,7 @@ func (s *Subscription) takeSnapshot() snapshot {
 	if s.prefixes != nil {
 		f.valueRing.mu.Lock()
 		view := f.view
-		positions[f.valueRing] = f.valueRing.end()
+		positions[f.valueRing], f.watched = f.valueRing.end(), true
 		f.valueRing.mu.Unlock()
 
 		if view.Latest.Lamport >= item.Lamport {

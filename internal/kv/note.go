@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
@@ -49,15 +50,26 @@ func (s *Store) Follow(entries []eventlog.Entry) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, entry := range entries {
-		var n note
-		if batch := replica.Note(entry, topic); batch != nil && cbor.Unmarshal(batch.Body, &n) == nil {
-			for _, d := range n.Deltas {
+		if batch := replica.Note(entry, topic); batch != nil {
+			for _, d := range s.deltasOf(batch.Body) {
 				s.state.apply(d, Stamp{batch.Lamport, batch.Member})
 			}
 		}
 	}
 	s.publish()
 	return s.state.hasUnsaved()
+}
+
+// deltasOf spares the writer the decoding of what it has only just encoded.
+func (s *Store) deltasOf(body []byte) []delta {
+	if own := s.writer.committing.Load(); own != nil && bytes.Equal(own.body, body) {
+		return own.Deltas
+	}
+	var n note
+	if cbor.Unmarshal(body, &n) != nil {
+		return nil
+	}
+	return n.Deltas
 }
 
 func (s *state) apply(d delta, cause Stamp) {
@@ -69,8 +81,8 @@ func (s *state) apply(d delta, cause Stamp) {
 	}
 	var added []version
 	if d.Put != nil && s.see(d.Put.ID) {
-		d.Put.Member, d.Put.Lamport = cause.Member, cause.Lamport
 		added = []version{*d.Put}
+		added[0].Member, added[0].Lamport = cause.Member, cause.Lamport
 	}
 	s.join(d.Key, func(id idset.ID) bool { return slices.Contains(d.Dead, id) }, added, cause)
 }

@@ -1,12 +1,14 @@
 package kv
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/swimd/swimd/disseminate"
@@ -69,12 +71,19 @@ type write struct {
 type writer struct {
 	mu    sync.Mutex
 	queue []*write
+	// committing is the note that is on its way to the disk, or nil.
+	committing atomic.Pointer[encodedNote]
 
 	// Whoever has put a token in turn commits, and owns the rest.
 	turn chan struct{}
 	// last is the id of this writer's latest version.
 	last idset.ID
 	now  func() time.Time
+}
+
+type encodedNote struct {
+	note
+	body []byte
 }
 
 func newWriter() writer {
@@ -143,7 +152,10 @@ func (s *Store) commitNext() {
 	}
 	var err error
 	if len(dr.note.Deltas) > 0 {
-		if err = s.replica.Commit(topic, encode(dr.note), false); err != nil {
+		body := encode(dr.note)
+		wr.committing.Store(&encodedNote{dr.note, body})
+		err = s.replica.Commit(topic, body, false)
+		if wr.committing.Store(nil); err != nil {
 			wr.last = newWriterID() // the note may yet turn up, or never
 		}
 	}
@@ -187,7 +199,7 @@ func (dr *draft) add(w *write) (after *Entry, _ error) {
 	id := dr.writer.last
 	if !w.deletes {
 		id.Seq++
-		after = newEntry(w.key, []version{{ID: id, Value: w.value, Time: dr.writer.now().UnixNano(), Past: pastOf(id, before.live())}})
+		after = newEntry(w.key, []version{{ID: id, Value: bytes.Clone(w.value), Time: dr.writer.now().UnixNano(), Past: pastOf(id, before.live())}})
 		d.Put = &after.versions[0]
 	}
 	growth := after.Size() - before.Size()
