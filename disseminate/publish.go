@@ -17,12 +17,13 @@ const (
 )
 
 // Why a publish can fail. Only after ErrTooFewAcks has the event been published.
+// The others give only the cause, since a batch may be a note: the caller says what was not done.
 var (
-	ErrBusy          = errors.New("nothing was published, because the agent cannot keep up")
-	ErrDisk          = errors.New("nothing was published, because the disk refused the write")
-	ErrKeyReused     = errors.New("nothing was published, because that idempotency key was used for other events")
-	ErrNotDelivered  = errors.New("nothing was published, because the event that it must follow has not arrived")
-	ErrTooFewMembers = errors.New("nothing was published, because too few members are live")
+	ErrBusy          = errors.New("the agent cannot keep up")
+	ErrDisk          = errors.New("the disk refused the write")
+	ErrKeyReused     = errors.New("that idempotency key was used for other events")
+	ErrNotDelivered  = errors.New("the event that it must follow has not arrived")
+	ErrTooFewMembers = errors.New("too few members are live")
 	ErrTooFewAcks    = errors.New("published, but not confirmed by enough members")
 )
 

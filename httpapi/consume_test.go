@@ -13,6 +13,7 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/catalog/catalogtest"
 	"github.com/swimd/swimd/internal/eventlog"
+	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/internal/groups"
 	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/swim"
@@ -25,6 +26,14 @@ type loneReplica struct {
 
 	mu   sync.Mutex
 	last map[disseminate.Origin]uint64
+	// refusal, if set, is the end of every write.
+	refusal error
+}
+
+func (l *loneReplica) refuse(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.refusal = err
 }
 
 func (l *loneReplica) Ready() <-chan struct{} { return l.ready }
@@ -37,6 +46,9 @@ func (l *loneReplica) Commit(topic string, note []byte, _ bool) error {
 func (l *loneReplica) write(origin disseminate.Origin, topic string, count int, body []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.refusal != nil {
+		return l.refusal
+	}
 	batch := &disseminate.Batch{First: disseminate.EventID{Origin: origin, Seq: l.last[origin] + 1}, Count: uint32(count), Topic: topic, Body: body}
 	l.last[origin] = batch.Last().Seq
 	_, err := l.log.Write(&disseminate.Write{Records: []*disseminate.Record{{Batch: batch}}})
@@ -64,7 +76,7 @@ func withGroups(t *testing.T, keys int, test func(*testing.T, *rig)) {
 			must(t, lone.write(1, "t", 1, eventlog.Pack([]eventlog.Event{{Key: strconv.Itoa(key), Payload: []byte(strings.Repeat("x", 4096))}})))
 		}
 		r := newRig(t, catalogtest.New())
-		r.cfg.Groups = all
+		r.cfg.Groups, r.replica = all, lone
 		test(t, r)
 		all.Stop()
 	})
@@ -120,5 +132,20 @@ func TestAGroupTakesItsOwnDescriptionAsSettings(t *testing.T) {
 		r.expect(`PUT /v1/groups/g {"topics":[]}`, 400, "needs a topic")
 		r.expect(`PUT /v1/groups/g {"max_atempts":3}`, 400, "max_atempts")
 		r.expect(`PUT /v1/groups/g {"ack_timeout":2000}`, 400, `"ack_timeout"`, "a unit", `"30s"`)
+	})
+}
+
+func TestEachRouteSaysWhatTheLogKeptItFromDoing(t *testing.T) {
+	withGroups(t, 1, func(_ *testing.T, r *rig) {
+		r.expect(`PUT /v1/groups/idle {"topics":["t"]}`, 200)
+		ack := `POST /v1/groups/g/ack {"receipts":["` + r.consume().item().Receipt + `"]}`
+		r.replica.refuse(disseminate.ErrDisk)
+		r.expect(ack, 503, "the receipts are not on disk yet, and their keys wait, because the disk refused the write")
+		r.expect(`PUT /v1/groups/idle {"max_attempts":2}`, 503, "the group was not changed, because the disk refused the write")
+		r.replica.refuse(gossip.ErrUnsettled)
+		r.expect("DELETE /v1/groups/idle", 504, "its disk is stuck, so the group may or may not have been changed")
+		r.expect("POST /v1/events/t", 429, "nothing was published, because the agent cannot keep up")
+		r.replica.refuse(nil)
+		r.expect(ack, 204)
 	})
 }

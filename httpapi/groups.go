@@ -18,9 +18,9 @@ var statusOfGroupError = map[error]int{
 	groups.ErrLimit:    http.StatusRequestEntityTooLarge,
 }
 
-func groupProblem(err error) error {
-	return withStatus(withStatus(err, statusOfGroupError), statusOfPublishError)
-}
+var changingGroup = logWrite{refused: "the group was not changed", unsettled: "the group may or may not have been changed: read it, or repeat the request"}
+
+func groupProblem(err error) error { return withStatus(err, statusOfGroupError) }
 
 func parseGroup(r *http.Request) (string, error) {
 	name := r.PathValue("group")
@@ -64,9 +64,7 @@ func (s *Server) getGroup(w http.ResponseWriter, r *http.Request, _ query) error
 
 // editedGroup lets a caller send back the description that it got. Only the settings in it count.
 type editedGroup struct {
-	Topics      []string      `json:"topics"`
-	AckTimeout  *api.Duration `json:"ack_timeout"`
-	MaxAttempts *int          `json:"max_attempts"`
+	api.GroupSettings
 
 	Name      json.RawMessage `json:"name"`
 	Lag       json.RawMessage `json:"lag"`
@@ -76,17 +74,16 @@ type editedGroup struct {
 }
 
 func (s *Server) defineGroup(w http.ResponseWriter, r *http.Request, q query) error {
-	edited, err := readJSON[editedGroup](s, w, r)
-	settings := api.GroupSettings{Topics: edited.Topics, AckTimeout: edited.AckTimeout, MaxAttempts: edited.MaxAttempts}
+	edited, err := readJSON[editedGroup](s, w, r, maxBody)
 	if err == nil {
-		err = checkSettings(&settings)
+		err = checkSettings(&edited.GroupSettings)
 	}
 	if err != nil {
 		return err
 	}
 	name, err := s.readyGroup(r)
 	if err == nil {
-		err = s.cfg.Groups.Define(name, settings)
+		err = changingGroup.problem(s.cfg.Groups.Define(name, edited.GroupSettings))
 	}
 	if err != nil {
 		return groupProblem(err)
@@ -118,7 +115,7 @@ func checkGroupTopics(patterns []string) error {
 func (s *Server) deleteGroup(w http.ResponseWriter, r *http.Request, _ query) error {
 	name, err := s.readyGroup(r)
 	if err == nil {
-		err = s.cfg.Groups.Delete(r.Context(), name)
+		err = changingGroup.problem(s.cfg.Groups.Delete(r.Context(), name))
 	}
 	if err != nil {
 		return groupProblem(err)

@@ -20,7 +20,7 @@ func (s *Server) listKeys(w http.ResponseWriter, r *http.Request, _ query) error
 
 // changeKeys streams, since a large cluster takes longer than any one answer may.
 func (s *Server) changeKeys(w http.ResponseWriter, r *http.Request, _ query) error {
-	change, err := readJSON[api.KeyChange](s, w, r)
+	change, err := readJSON[api.KeyChange](s, w, r, maxBody)
 	if err != nil {
 		// The reason would quote the body.
 		return problem(http.StatusBadRequest, `the body must be a JSON object with "action", and "key", "fingerprint" or "force" as needed`)

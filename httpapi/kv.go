@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/feed"
-	"github.com/swimd/swimd/internal/gossip"
 	"github.com/swimd/swimd/internal/kv"
 )
 
@@ -27,6 +25,8 @@ var statusOfWriteError = map[error]int{
 	kv.ErrFull:      http.StatusRequestEntityTooLarge,
 	kv.ErrNotReady:  http.StatusServiceUnavailable,
 }
+
+var writingValue = logWrite{refused: "nothing was written", unsettled: "the write may or may not have been made: read the key, or write it again"}
 
 // keyInPath returns all that follows /v1/kv/, as it is. The mux would redirect a//b and a/../b to other keys.
 func keyInPath(r *http.Request) (key string, found bool) {
@@ -135,11 +135,7 @@ func (s *Server) deleteValue(w http.ResponseWriter, r *http.Request, _ query) er
 }
 
 func writeValueProblem(err error) error {
-	if errors.Is(err, gossip.ErrUnsettled) {
-		return problem(http.StatusGatewayTimeout, "the agent is stopping or its disk is stuck, so the write may or may not have been made: read the key, or write it again")
-	}
-	p := problemOf(publishProblem(withStatus(err, statusOfWriteError)))
-	return problem(p.Status, "%s", strings.Replace(p.Detail, "was published", "was written", 1))
+	return writingValue.problem(withStatus(err, statusOfWriteError))
 }
 
 func setTag(w http.ResponseWriter, tag string) {

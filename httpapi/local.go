@@ -15,7 +15,7 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request, q query) error
 	if err != nil {
 		return err
 	}
-	registration, err := readJSON[api.Registration](s, w, r)
+	registration, err := readJSON[api.Registration](s, w, r, maxBody)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (s *Server) deregister(w http.ResponseWriter, r *http.Request, _ query) err
 }
 
 func (s *Server) heartbeat(w http.ResponseWriter, r *http.Request, _ query) error {
-	beat, err := readJSON[api.Heartbeat](s, w, r)
+	beat, err := readJSON[api.Heartbeat](s, w, r, maxBody)
 	if err != nil {
 		return err
 	}

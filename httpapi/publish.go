@@ -10,7 +10,6 @@ import (
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/eventlog"
-	"github.com/swimd/swimd/internal/gossip"
 )
 
 // maxAfter bounds the events that one publish may name.
@@ -21,15 +20,7 @@ type Publisher interface {
 	Publish(disseminate.Publication) (disseminate.Receipt, error)
 }
 
-var statusOfPublishError = map[error]int{
-	disseminate.ErrBusy:          http.StatusTooManyRequests,
-	disseminate.ErrDisk:          http.StatusServiceUnavailable,
-	disseminate.ErrKeyReused:     http.StatusUnprocessableEntity,
-	disseminate.ErrNotDelivered:  http.StatusConflict,
-	disseminate.ErrTooFewMembers: http.StatusServiceUnavailable,
-	disseminate.ErrTooFewAcks:    http.StatusGatewayTimeout,
-	gossip.ErrUnsettled:          http.StatusGatewayTimeout,
-}
+var publishing = logWrite{refused: "nothing was published", unsettled: "the events may or may not be published: retry with the same idempotency key"}
 
 func (s *Server) publish(w http.ResponseWriter, r *http.Request, q query) error {
 	p, err := parsePublication(r, q)
@@ -57,14 +48,12 @@ func (s *Server) publishEvents(w http.ResponseWriter, r *http.Request, p dissemi
 	}
 	receipt, err := s.cfg.Publisher.Publish(p)
 	if err != nil {
-		return publishProblem(err)
+		return publishing.problem(err)
 	}
 	return writeJSON(w, api.Receipt{
 		ID: receipt.ID.String(), Origin: receipt.Member, Seq: receipt.ID.Seq, Lamport: receipt.Lamport, Count: int(receipt.Count), Repeat: receipt.Repeat,
 	})
 }
-
-func publishProblem(err error) error { return withStatus(err, statusOfPublishError) }
 
 // parsePublication reads all of a publish but its body.
 func parsePublication(r *http.Request, q query) (p disseminate.Publication, err error) {

@@ -18,8 +18,8 @@ import (
 const maxBody = 256 << 10
 
 // readJSON decodes the body, whatever its Content-Type. An empty body is an empty object.
-func readJSON[T any](s *Server, w http.ResponseWriter, r *http.Request) (body T, err error) {
-	err = s.withBody(w, r, "body", maxBody, func(data []byte) (err error) {
+func readJSON[T any](s *Server, w http.ResponseWriter, r *http.Request, limit int64) (body T, err error) {
+	err = s.withBody(w, r, "body", limit, func(data []byte) (err error) {
 		body, err = parseJSON[T](data)
 		return err
 	})
@@ -53,7 +53,8 @@ func explainJSON(err error) error {
 	}
 	where, want := "a value", "a string"
 	if mismatch.Field != "" {
-		where = strconv.Quote(mismatch.Field)
+		isEmbeddedType := func(name string) bool { return name != strings.ToLower(name) }
+		where = strconv.Quote(strings.Join(slices.DeleteFunc(strings.Split(mismatch.Field, "."), isEmbeddedType), "."))
 	}
 	switch mismatch.Type.Kind() {
 	case reflect.Int:

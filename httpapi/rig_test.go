@@ -37,6 +37,7 @@ type rig struct {
 	t       *testing.T
 	cluster *catalogtest.Cluster
 	values  *kvtest.Member
+	replica *loneReplica // set by withGroups
 	pipes   *pipeListener
 	client  *http.Client
 

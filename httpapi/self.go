@@ -31,7 +31,7 @@ func (s *Server) Self() api.Self {
 }
 
 func (s *Server) patchTags(w http.ResponseWriter, r *http.Request, _ query) error {
-	patch, err := readJSON[map[string]*string](s, w, r)
+	patch, err := readJSON[map[string]*string](s, w, r, maxBody)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (s *Server) patchTags(w http.ResponseWriter, r *http.Request, _ query) erro
 }
 
 func (s *Server) drain(w http.ResponseWriter, r *http.Request, _ query) error {
-	drain, err := readJSON[api.Drain](s, w, r)
+	drain, err := readJSON[api.Drain](s, w, r, maxBody)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (s *Server) undrain(w http.ResponseWriter, _ *http.Request, _ query) error 
 }
 
 func (s *Server) join(w http.ResponseWriter, r *http.Request, q query) error {
-	join, err := readJSON[api.Join](s, w, r)
+	join, err := readJSON[api.Join](s, w, r, maxBody)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,12 @@ import (
 // maxReceiptsBody has room for the most receipts, however they are laid out.
 const maxReceiptsBody = 2 << 20
 
+// The receipts of a write that failed have counted all the same, and go with the group's next one.
+var settling = logWrite{
+	refused:   "the receipts are not on disk yet, and their keys wait",
+	unsettled: "the receipts may or may not be on disk: it is harmless to send them again",
+}
+
 func (s *Server) ack(w http.ResponseWriter, r *http.Request, _ query) error {
 	return s.settle(w, r, true)
 }
@@ -18,11 +24,7 @@ func (s *Server) nack(w http.ResponseWriter, r *http.Request, _ query) error {
 }
 
 func (s *Server) settle(w http.ResponseWriter, r *http.Request, ack bool) error {
-	var body api.Receipts
-	err := s.withBody(w, r, "body", maxReceiptsBody, func(data []byte) (err error) {
-		body, err = parseJSON[api.Receipts](data)
-		return err
-	})
+	body, err := readJSON[api.Receipts](s, w, r, maxReceiptsBody)
 	switch count := len(body.Receipts); {
 	case err != nil:
 		return err
@@ -33,7 +35,7 @@ func (s *Server) settle(w http.ResponseWriter, r *http.Request, ack bool) error 
 	}
 	name, err := s.readyGroup(r)
 	if err == nil {
-		err = s.cfg.Groups.Settle(name, body.Receipts, ack)
+		err = settling.problem(s.cfg.Groups.Settle(name, body.Receipts, ack))
 	}
 	if err != nil {
 		return groupProblem(err)
