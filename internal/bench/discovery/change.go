@@ -49,7 +49,7 @@ func (b *bench) change() ([]race.Row, error) {
 		return nil, err
 	}
 	row := func(name string, unit race.Unit, large, small, share float64) race.Row {
-		return race.Row{Name: name, Unit: unit, Values: versus(large, smallSide, small), Against: smallSide, Target: race.Share(share)}
+		return race.Row{Name: name, Unit: unit, Values: versus(large, smallSide, small), Against: smallSide, RatioSuffix: ofSmall, Target: race.Share(share)}
 	}
 	return []race.Row{
 		row(fmt.Sprintf("one instance changes, on a member with %d, in a catalog of %d: bytes sent by a member", memberLimit, len(f.Agents)*memberLimit),

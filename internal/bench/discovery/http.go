@@ -45,7 +45,7 @@ func (b *bench) http() ([]race.Row, error) {
 	}
 	return []race.Row{{
 		Name: "`GET /v1/services/{name}`: CPU a request", Unit: race.Seconds,
-		Values: []float64{costs[swimdSide].cpuEach, costs[bareSide].cpuEach}, Target: race.Share(1.5),
+		Values: []float64{costs[swimdSide].cpuEach, costs[bareSide].cpuEach}, RatioSuffix: ofBare, Target: race.Share(1.5),
 	}}, nil
 }
 

@@ -75,7 +75,7 @@ func (b *bench) srv() ([]race.Row, error) {
 	ours := costs[swimdSide].cpuEach
 	return []race.Row{
 		{Name: "SRV over 100 services of 3 instances: CPU a query", Unit: race.Seconds,
-			Values: versus(ours, bareSide, costs[bareSide].cpuEach), Target: race.Share(1.15)},
+			Values: versus(ours, bareSide, costs[bareSide].cpuEach), RatioSuffix: ofBare, Target: race.Share(1.15)},
 		{Name: "the same, beside dnsmasq", Unit: race.Seconds, Headline: "CPU for an SRV query",
 			Values: versus(ours, dnsmasqSide, costs[dnsmasqSide].cpuEach), Against: dnsmasqSide, Target: race.Times(1)},
 		{Name: "the same: queries answered, which the client also limits", Unit: race.PerSecond, Against: dnsmasqSide,
@@ -114,7 +114,7 @@ func (b *bench) busySRV() ([]race.Row, error) {
 	}
 	return []race.Row{{
 		Name: fmt.Sprintf("SRV over %d services, in mixed case, with cookies and %.0f changes a second: CPU a query", services, rate),
-		Unit: race.Seconds, Values: versus(costs[0].cpuEach, smallSide, costs[1].cpuEach), Against: smallSide, Target: race.Share(1.3),
+		Unit: race.Seconds, Values: versus(costs[0].cpuEach, smallSide, costs[1].cpuEach), Against: smallSide, RatioSuffix: ofSmall, Target: race.Share(1.3),
 	}}, nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
 
 	"github.com/swimd/swimd/internal/bench/measure"
 	"github.com/swimd/swimd/internal/bench/race"
@@ -22,6 +21,12 @@ const (
 	bareSide
 	dnsmasqSide
 	smallSide
+)
+
+// What follows a ratio to the sides that are not peers.
+const (
+	ofBare  = " of the fixed answer's"
+	ofSmall = " of the small catalog's"
 )
 
 // The server under test and its load have a core each.
@@ -75,19 +80,12 @@ func (b *bench) run(scenarios []scenario, table race.Table) (_ race.Table, err e
 	if err := measure.Build(b.ctx, ".", "./internal/bench/discovery/bare", b.bare); err != nil {
 		return table, err
 	}
+	var parts []race.Part
 	for _, s := range scenarios {
-		if !b.Wants(s.name) {
-			continue
-		}
-		start := time.Now()
-		rows, err := s.run(b)
-		if err != nil {
-			return table, fmt.Errorf("%s: %w", s.name, err)
-		}
-		b.Log.Printf("%s took %v", s.name, time.Since(start).Round(time.Second))
-		table.Rows = append(table.Rows, rows...)
+		parts = append(parts, race.PartOf(func(context.Context) ([]race.Row, error) { return s.run(b) }, s.name))
 	}
-	return table, nil
+	table.Rows, err = b.RunParts(b.ctx, parts...)
+	return table, err
 }
 
 // startFleet starts n agents, the first under wrapper.

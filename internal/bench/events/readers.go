@@ -23,9 +23,8 @@ import (
 const crowdPeriod = 10 * time.Millisecond
 
 // alone makes a scenario of what is done to an agent with no peers.
-func (b *bench) alone(title string, run func(context.Context, *testbed.Agent) ([]race.Row, error)) scenario {
-	return func(ctx context.Context) ([]race.Row, error) {
-		b.Log.Print(title)
+func (b *bench) alone(title string, run func(context.Context, *testbed.Agent) ([]race.Row, error)) race.Part {
+	return race.PartOf(func(ctx context.Context) ([]race.Row, error) {
 		network, err := testbed.New(1)
 		if err != nil {
 			return nil, err
@@ -40,7 +39,7 @@ func (b *bench) alone(title string, run func(context.Context, *testbed.Agent) ([
 			return nil, err
 		}
 		return run(ctx, a)
-	}
+	}, title)
 }
 
 // crowd times each delivery from when its event was due, so that a stalled publisher hides nothing.

@@ -4,7 +4,6 @@ package events
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -43,8 +42,6 @@ var (
 	}
 )
 
-type scenario func(context.Context) ([]race.Row, error)
-
 // bench is one run of the suite.
 type bench struct {
 	*race.Env
@@ -67,20 +64,7 @@ func run(ctx context.Context, env *race.Env) (table race.Table, err error) {
 	if b.swimd, err = env.Swimd(ctx); err != nil {
 		return table, err
 	}
-	var failures []error
-	for _, part := range []struct {
-		wanted bool
-		run    scenario
-	}{
-		{env.Wants("one") || env.Wants("burst") || env.Wants("heal"), b.spread},
-		{env.Wants("sustained"), b.sustained},
-		{env.Wants("subscribers"), b.alone("subscribers", b.crowd)},
-		{env.Wants("resume"), b.alone("resume", b.resume)},
-	} {
-		if part.wanted && ctx.Err() == nil {
-			rows, err := part.run(ctx)
-			table.Rows, failures = append(table.Rows, rows...), append(failures, err)
-		}
-	}
-	return table, errors.Join(failures...)
+	table.Rows, err = env.RunParts(ctx, race.PartOf(b.spread, "one", "burst", "heal"), race.PartOf(b.sustained, "sustained"),
+		b.alone("subscribers", b.crowd), b.alone("resume", b.resume))
+	return table, err
 }

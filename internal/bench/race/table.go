@@ -29,7 +29,9 @@ type Row struct {
 	GaveUp []bool
 	// Against is the side that the ratio and the target refer to. Zero means 1.
 	Against int
-	Target  Target
+	// RatioSuffix is for a side that is not a peer. The ratio is then swimd's value over that side's, and this text.
+	RatioSuffix string
+	Target      Target
 	// Headline, if set, puts the row in the chart under this label.
 	Headline string
 }
@@ -69,6 +71,8 @@ func (r Row) ratio() string {
 	switch {
 	case math.IsNaN(advantage) || math.IsInf(advantage, 0) || advantage == 0 || r.gaveUp(0):
 		return ""
+	case r.RatioSuffix != "":
+		return number(r.value(0)/r.value(r.peer())) + r.RatioSuffix
 	case r.Target.kind == share || r.Target.kind != times && r.Unit != Seconds && r.Unit != PerSecond:
 		return number(1/advantage) + " of the peer's"
 	case r.gaveUp(r.peer()):
@@ -99,7 +103,7 @@ func (t Table) Markdown() string {
 // ratio names the peer unless it is the first.
 func (t Table) ratio(r Row) string {
 	ratio := r.ratio()
-	if ratio != "" && r.peer() != 1 {
+	if ratio != "" && r.peer() != 1 && r.RatioSuffix == "" {
 		return ratio + " (" + t.Sides[r.peer()] + ")"
 	}
 	return ratio

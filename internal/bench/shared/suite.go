@@ -86,33 +86,19 @@ func run(ctx context.Context, env *race.Env) (table race.Table, err error) {
 	if b.swimd, err = env.Swimd(ctx); err != nil {
 		return table, err
 	}
-	var failures []error
-	for _, part := range []struct {
-		name   string
-		wanted bool
-		run    func(context.Context) ([]race.Row, error)
-	}{
-		{"reads and writes", env.Wants("read") || env.Wants("write"), b.requests},
-		{"catch-up", env.Wants("catch-up"), b.catchUp},
-		{"visible", env.Wants("visible"), b.visible},
-		{"backlog", env.Wants("backlog"), b.backlog},
-		{"live", env.Wants("live"), b.live},
-		{"hot", env.Wants("hot"), b.hot},
-		{"delay", env.Wants("delay"), b.delay},
-		{"takeover", env.Wants("takeover"), b.takeover},
-	} {
-		if !part.wanted || ctx.Err() != nil {
-			continue
-		}
-		b.Log.Print(part.name)
+	table.Rows, err = env.RunParts(ctx,
+		part(b.requests, "read", "write"), part(b.catchUp, "catch-up"), part(b.visible, "visible"),
+		part(b.backlog, "backlog"), part(b.live, "live"), part(b.hot, "hot"), part(b.delay, "delay"), part(b.takeover, "takeover"))
+	return table, err
+}
+
+// part fails once patience has run out.
+func part(run func(context.Context) ([]race.Row, error), scenarios ...string) race.Part {
+	return race.PartOf(func(ctx context.Context) ([]race.Row, error) {
 		ctx, cancel := context.WithTimeout(ctx, patience)
-		rows, err := part.run(ctx)
-		cancel()
-		if table.Rows = append(table.Rows, rows...); err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", part.name, err))
-		}
-	}
-	return table, errors.Join(failures...)
+		defer cancel()
+		return run(ctx)
+	}, scenarios...)
 }
 
 func (b *bench) notes() []string {

@@ -97,8 +97,8 @@ func (s *site) runCommand(want string, args ...string) error {
 	return holds(output, want)
 }
 
-// firstLine ends a command that would run for ever once it has printed a line.
-func (s *site) firstLine(want string, args ...string) error {
+// whileRunning gives the output of a command that would run for ever to read, and then ends it.
+func (s *site) whileRunning(args []string, read func(*bufio.Reader) error) error {
 	cmd := s.clientCommand(args...)
 	output, err := cmd.StdoutPipe()
 	if err == nil {
@@ -107,8 +107,16 @@ func (s *site) firstLine(want string, args ...string) error {
 	if err != nil {
 		return err
 	}
-	line, _ := bufio.NewReader(output).ReadBytes('\n') // a short line fails below
-	s.kill(cmd)
+	defer s.kill(cmd)
+	return read(bufio.NewReader(output))
+}
+
+func (s *site) firstLine(want string, args ...string) error {
+	return s.whileRunning(args, func(output *bufio.Reader) error { return nextLineHolds(output, want) })
+}
+
+func nextLineHolds(output *bufio.Reader, want string) error {
+	line, _ := output.ReadBytes('\n') // a short line fails below
 	return holds(line, want)
 }
 

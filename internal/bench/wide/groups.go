@@ -139,21 +139,12 @@ func (s *site) drainInGo(group string) error {
 }
 
 func (s *site) drainByCommand(group string) error {
-	cmd := s.clientCommand("consume", group, "--json")
-	output, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return err
-	}
-	defer s.kill(cmd)
-	lines := bufio.NewReader(output)
-	for range s.members {
-		line, _ := lines.ReadBytes('\n') // a short line fails below
-		if err := holds(line, `"payload"`); err != nil {
-			return err
+	return s.whileRunning([]string{"consume", group, "--json"}, func(output *bufio.Reader) error {
+		for range s.members {
+			if err := nextLineHolds(output, `"payload"`); err != nil {
+				return err
+			}
 		}
-	}
-	return s.awaitNoLag(group)
+		return s.awaitNoLag(group)
+	})
 }

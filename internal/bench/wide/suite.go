@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/swimd/swimd/internal/bench/race"
 )
@@ -65,23 +64,22 @@ func run(ctx context.Context, env *race.Env) (race.Table, error) {
 	if err != nil {
 		return table, err
 	}
+	var parts []race.Part
 	for _, s := range scenarios {
-		if !env.Wants(s.name) {
-			continue
-		}
-		start := time.Now()
-		var bySize [][]cost
-		for _, size := range sizes {
-			costs, err := s.measure(ctx, env, binary, size)
-			if err != nil {
-				return table, fmt.Errorf("%s at %d members: %w", s.name, size, err)
+		parts = append(parts, race.PartOf(func(ctx context.Context) ([]race.Row, error) {
+			var bySize [][]cost
+			for _, size := range sizes {
+				costs, err := s.measure(ctx, env, binary, size)
+				if err != nil {
+					return nil, fmt.Errorf("at %d members: %w", size, err)
+				}
+				bySize = append(bySize, costs)
 			}
-			bySize = append(bySize, costs)
-		}
-		table.Rows = append(table.Rows, rows(bySize)...)
-		env.Log.Printf("%s took %v", s.name, time.Since(start).Round(time.Second))
+			return rows(bySize), nil
+		}, s.name))
 	}
-	return table, nil
+	table.Rows, err = env.RunParts(ctx, parts...)
+	return table, err
 }
 
 func (s scenario) measure(ctx context.Context, env *race.Env, binary string, size int) ([]cost, error) {
@@ -114,7 +112,7 @@ func rows(bySize [][]cost) (rows []race.Row) {
 			cpu = append(cpu, costs[i].cpu.Seconds())
 		}
 		rows = append(rows, race.Row{
-			Name: largest.name, Unit: race.Seconds, Target: race.Share(mostGrowth),
+			Name: largest.name, Unit: race.Seconds, RatioSuffix: "×", Target: race.Share(mostGrowth),
 			Values: slices.Concat(cpu, []float64{largest.waited.Seconds()}),
 		})
 	}
