@@ -2,6 +2,7 @@ package disseminate
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/swimd/swimd/swim"
@@ -24,6 +25,9 @@ type holdBack struct {
 	sender swim.ID
 	// progress is when holding began, or last ended for some batch.
 	progress swim.Time
+	// asks counts the pulls since then, and askAt holds off the next.
+	asks  int
+	askAt swim.Time
 }
 
 type held struct {
@@ -80,7 +84,8 @@ func (e *Events) hold(missing EventID, batch held) {
 		return
 	}
 	if h.waiting == nil {
-		h.waiting, h.progress = map[Origin][]held{}, e.now
+		h.waiting = map[Origin][]held{}
+		e.heldProgressed()
 	}
 	h.waiting[missing.Origin] = slices.Insert(queue, i, batch)
 	h.count, h.bytes = h.count+1, h.bytes+batch.batch.size()
@@ -99,7 +104,8 @@ func (e *Events) release(origin Origin) {
 			delete(h.waiting, origin)
 		}
 		for _, freed := range queue[:ready] {
-			h.count, h.bytes, h.progress = h.count-1, h.bytes-freed.batch.size(), e.now
+			h.count, h.bytes = h.count-1, h.bytes-freed.batch.size()
+			e.heldProgressed()
 			if e.consider(freed.batch, freed.born) {
 				advanced = append(advanced, freed.batch.First.Origin)
 			}
@@ -107,18 +113,38 @@ func (e *Events) release(origin Origin) {
 	}
 }
 
-// flushHeld asks for what is missing, once it has had time to arrive by itself.
-func (e *Events) flushHeld() swim.Time {
+// heldProgressed gives what is still missing time to arrive by itself.
+func (e *Events) heldProgressed() {
 	h := &e.held
+	h.progress, h.asks, h.askAt = e.now, 0, e.now+2*e.host.Timeout()
+}
+
+// flushHeld asks for what is missing. It leaves no standing plan to pull, and repeats itself
+// only while there is no other, since a member that digests point to may be the only one that can help.
+func (e *Events) flushHeld() swim.Time {
+	h, p := &e.held, &e.pulling
 	giveUp := h.progress + heldPeriods*e.period
 	if h.count == 0 || e.now >= giveUp {
 		*h = holdBack{}
 		return swim.Never
 	}
-	if stuck := h.progress + 2*e.host.Timeout(); e.now < stuck {
-		return stuck
+	if e.now < h.askAt {
+		return min(h.askAt, giveUp)
+	}
+	if h.asks == 0 || p.due == swim.Never && e.now >= p.openUntil {
+		e.pullWithin(0, h.nextToAsk())
 	}
 	// The longer nothing helps, the less often we ask.
-	e.pullWithin(min((e.now-h.progress)/4, e.period), h.sender)
-	return giveUp
+	h.askAt = e.now + min(max((e.now-h.progress)/4, e.host.Timeout()), e.period)
+	return min(h.askAt, giveUp)
+}
+
+// nextToAsk takes turns between the sender and the publishers. A sender passes on what it may
+// be holding back itself, whereas a publisher has all that its batch comes after.
+func (h *holdBack) nextToAsk() swim.ID {
+	if h.asks++; h.asks%2 == 1 {
+		return h.sender
+	}
+	origins := slices.Sorted(maps.Keys(h.waiting))
+	return swim.IDOf(h.waiting[origins[h.asks/2%len(origins)]][0].batch.Member)
 }

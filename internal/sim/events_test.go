@@ -29,7 +29,7 @@ func TestEverySurvivorDeliversEveryEventOnceInCausalOrder(t *testing.T) {
 		p.storm(minute)
 		p.converges(5 * minute)
 		p.mustPublish(p.Running()[0], order{})
-		p.agrees(30 * second)
+		p.agrees(6 * second)
 	})
 }
 

@@ -126,7 +126,7 @@ func (p *press) losses() []error {
 
 // verdict waits for the running members to have the same events, and returns all that is wrong with the history.
 func (p *press) verdict(limit time.Duration) []error {
-	p.RunUntil(limit/50, limit, func() bool { return len(p.losses()) == 0 })
+	p.RunUntil(min(limit/50, 100*ms), limit, func() bool { return len(p.losses()) == 0 })
 	return append(p.history.faults, p.losses()...)
 }
 
