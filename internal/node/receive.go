@@ -65,6 +65,9 @@ func (a *arrival) compare(digest uint32) {
 	if a.spared {
 		a.piggyback.Spare()
 		a.agreed()
+	} else if a.join.synced && a.table.Get(a.from.ID) == nil {
+		// Repair may be long in coming: each meeting with a peer that lacks the same member puts it off.
+		a.wanted = append(a.wanted, a.from.ID)
 	}
 }
 
