@@ -62,14 +62,6 @@ type encodedList struct {
 // sendList answers with a list from the catalog, as of this request or later.
 // In a large cluster it is megabytes long, so callers share it.
 func sendList[T any](s *Server, w http.ResponseWriter, r *http.Request, read func() ([]T, catalog.Version)) error {
-	return s.sendEncodedList(w, r, func() encodedList {
-		list, version := read()
-		return encodedList{body: newBody(list), empty: len(list) == 0, version: version}
-	})
-}
-
-// sendEncodedList is sendList for a list that has an encoder of its own.
-func (s *Server) sendEncodedList(w http.ResponseWriter, r *http.Request, read func() encodedList) error {
 	if kept, ok := s.bodies.get(r.RequestURI); ok {
 		return kept.send(w)
 	}
@@ -77,9 +69,10 @@ func (s *Server) sendEncodedList(w http.ResponseWriter, r *http.Request, read fu
 	usable := func(l encodedList) bool { return l.version.Current() || l.readAt.After(asked) }
 	answer := s.bodies.latest.Get(r.RequestURI, usable, func() encodedList {
 		readAt := time.Now()
-		encoded := read()
-		if encoded.readAt = readAt; !encoded.empty {
-			s.bodies.put(r.RequestURI, encoded.version, encoded.body)
+		list, version := read()
+		encoded := encodedList{newBody(list), len(list) == 0, version, readAt}
+		if !encoded.empty {
+			s.bodies.put(r.RequestURI, version, encoded.body)
 		}
 		return encoded
 	})

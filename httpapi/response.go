@@ -17,9 +17,10 @@ type body struct {
 	length []string
 }
 
-func newBody(v any) body { return bodyOf(encode(v)) }
-
-func bodyOf(data []byte) body { return body{data, []string{strconv.Itoa(len(data))}} }
+func newBody(v any) body {
+	data := encode(v)
+	return body{data, []string{strconv.Itoa(len(data))}}
+}
 
 func (b body) send(w http.ResponseWriter) error {
 	header := w.Header()
