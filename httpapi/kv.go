@@ -11,7 +11,10 @@ import (
 	"github.com/swimd/swimd/internal/kv"
 )
 
-const valuePath = "/v1/kv/{key...}"
+const (
+	valueListPath = "/v1/kv"
+	valuePath     = "/v1/kv/{key...}"
+)
 
 // These are shared by every answer, so they must not be appended to.
 var (
@@ -35,7 +38,9 @@ func keyInPath(r *http.Request) (key string, found bool) {
 
 func parseKey(r *http.Request) (string, error) {
 	key, _ := keyInPath(r)
-	if err := api.CheckKey(key); err != nil {
+	if err := api.CheckKey(key); key == "" {
+		return "", problem(http.StatusBadRequest, "%v: put it after /v1/kv/, or list the values with GET /v1/kv", err)
+	} else if err != nil {
 		return "", problem(http.StatusBadRequest, "%v", err)
 	}
 	return key, nil

@@ -72,6 +72,22 @@ func TestNoKeyIsTurnedIntoAnother(t *testing.T) {
 	}
 }
 
+func TestAPrefixListsAfterASlashTooButAMissingKeyDoesNot(t *testing.T) {
+	r := withValues(t)
+	r.values.Set("xa", "1")
+	r.values.Set("y", "2")
+	for _, query := range []string{"?prefix=x", "?prefix="} {
+		if got, want := r.expect("GET /v1/kv/"+query, 200, `"xa"`).body, r.expect("GET /v1/kv"+query, 200).body; got != want {
+			t.Errorf("%s gives %s with the slash, and %s without", query, got, want)
+		}
+	}
+	r.expect("GET /v1/kv/", 400, "list the values with GET /v1/kv")
+	r.expect("DELETE /v1/kv/?prefix=x", 405, "use GET")
+	if got := send(t, r.client, r.request("GET /v1/kv/?prefix=x")); got.status != http.StatusUnauthorized {
+		t.Errorf("without the token, the status is %d", got.status)
+	}
+}
+
 func TestALongListIsWhole(t *testing.T) {
 	r := withValues(t)
 	for i := range 300 {

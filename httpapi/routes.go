@@ -35,7 +35,7 @@ func (s *Server) routes() []route {
 		{"GET", "/v1/events", reader, s.streamFeed, []string{"kind", "service", "topic", "prefix", "since"}},
 		{"POST", "/v1/events/{topic}", writer, s.publish, []string{"key", "acks", "after", "batch"}},
 
-		{"GET", "/v1/kv", writer, s.listValues, []string{"prefix"}},
+		{"GET", valueListPath, writer, s.listValues, []string{"prefix"}},
 		{"GET", valuePath, writer, s.getValue, []string{"conflicts"}},
 		{"PUT", valuePath, writer, s.putValue, nil},
 		{"DELETE", valuePath, writer, s.deleteValue, nil},
@@ -82,15 +82,18 @@ func (s *Server) handler() http.Handler {
 			}
 		}
 	}
-	mux, serveValue := http.NewServeMux(), serving(byPath[valuePath])
+	mux, serveValue, serveList := http.NewServeMux(), serving(byPath[valuePath]), serving(byPath[valueListPath])
 	for path, routes := range byPath {
 		mux.Handle(path, serving(routes))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, isValue := keyInPath(r); isValue {
-			serveValue(w, r)
-		} else {
+		switch key, isValue := keyInPath(r); {
+		case !isValue:
 			mux.ServeHTTP(w, r)
+		case key == "" && r.URL.Query().Has("prefix"): // with no prefix, it may be a script's read of an unset $KEY
+			serveList(w, r)
+		default:
+			serveValue(w, r)
 		}
 	})
 }
