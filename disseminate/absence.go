@@ -45,7 +45,7 @@ func (a *absence) lose(m *swim.Member, since swim.Time) {
 // noteContact puts a gap in the log if events may have come and expired since the last contact.
 func (e *Events) noteContact() {
 	j, a := &e.log, &e.absence
-	if j.failing {
+	if j.fault != nil {
 		return // a member that can store nothing is as good as absent
 	}
 	heard := j.durable.Heard

@@ -3,6 +3,7 @@ package disseminate
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/swimd/swimd/swim"
 )
@@ -12,7 +13,11 @@ const (
 	maxBacklog = 4 << 20
 	// retryPeriods is how long after a failed write the next is tried, if no event calls for one sooner.
 	retryPeriods = 5
+	// hungAfter is how long a write may take before the disk counts as failing, as long as a stalled process is given.
+	hungAfter = 15 * time.Second
 )
+
+var errHung = fmt.Errorf("a write has not ended in %v", hungAfter)
 
 // journal is the log as the protocol sees it. Records are accepted at once and
 // written in groups; nobody else hears of one before it is durable.
@@ -32,8 +37,8 @@ type journal struct {
 	bytes    int64
 	// cutAt is when the next segment must begin. It has passed until this run has one.
 	cutAt swim.Time
-	// failing says that the last write failed, and retryAt holds off any next one that has no records.
-	failing bool
+	// fault says that the last write failed or hangs, and retryAt holds off any next one that has no records.
+	fault   error
 	retryAt swim.Time
 	// shared is the position before which another member has all our own events.
 	shared uint64
@@ -63,10 +68,17 @@ func (e *Events) hasRoom() bool {
 	return e.log.backlogBytes < maxBacklog && e.log.bytes < 2*e.retention.Bytes+maxBacklog
 }
 
+// LogFault returns why the log takes no writes, or nil.
+func (e *Events) LogFault() error { return e.log.fault }
+
 // flushLog starts the next write, if there is none under way and something to do.
 func (e *Events) flushLog() swim.Time {
 	j := &e.log
 	if j.writing != nil {
+		if hungAt := j.writingSince + hungAfter; e.now < hungAt {
+			return hungAt
+		}
+		j.fault = errHung
 		return swim.Never
 	}
 	if len(j.backlog) == 0 && e.now < j.retryAt {
@@ -85,7 +97,7 @@ func (e *Events) flushLog() swim.Time {
 		j.writing.Start = e.checkpoint()
 	}
 	e.host.WriteLog(j.writing)
-	return swim.Never
+	return e.now + hungAfter
 }
 
 // checkpoint also forgets the origins that have long been silent.
@@ -102,7 +114,7 @@ func (e *Events) checkpoint() *Checkpoint {
 // Written reports the end of a write, and the size of the last segment after it.
 func (e *Events) Written(segmentBytes int64, err error) {
 	j, w := &e.log, e.log.writing
-	j.writing, j.failing, e.stirred = nil, err != nil, true
+	j.writing, j.fault, e.stirred = nil, err, true
 	if err != nil {
 		e.rollBack(err)
 		return

@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +30,7 @@ type Log struct {
 	// inherited is the history of the last run that wrote, and inheritedEnd how far it came.
 	inherited    History
 	inheritedEnd uint64
+	damage       []string
 
 	mu sync.Mutex
 	// segments holds what is durable. The slice is replaced, never changed.
@@ -38,8 +38,6 @@ type Log struct {
 	end        uint64
 	observers  []func([]Entry)
 	beforeDrop func(first uint64) error
-	damage     []string
-	writeErr   error
 }
 
 // Entry is a record at its place in the log.
@@ -204,13 +202,5 @@ func (l *Log) BeforeDrop(agree func(first uint64) error) {
 	l.beforeDrop = agree
 }
 
-// Problems says, in a sentence each, what was found damaged and whether the disk refuses writes.
-func (l *Log) Problems() []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	problems := slices.Clone(l.damage)
-	if l.writeErr != nil {
-		problems = append(problems, "publishing is refused, and events from peers wait, until the disk takes writes again: "+l.writeErr.Error())
-	}
-	return problems
-}
+// Problems says, in a sentence each, what Open found damaged.
+func (l *Log) Problems() []string { return l.damage }

@@ -210,8 +210,8 @@ func TestFailedWriteLeavesNoTraceAndLaterOnesWork(t *testing.T) {
 	l := open(t, dir)
 	must(t, write(l, true, 1))
 	must(t, os.Rename(l.dir, l.dir+".away"))
-	if err := write(l, true, 5); err == nil || len(l.Problems()) != 1 {
-		t.Fatalf("without its folder: %v, %q", err, l.Problems())
+	if err := write(l, true, 5); err == nil {
+		t.Fatal("it wrote without its folder")
 	}
 	must(t, os.Rename(l.dir+".away", l.dir))
 	must(t, write(l, true, 1, 1))

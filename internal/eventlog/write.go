@@ -64,7 +64,7 @@ func (l *Log) Write(w *disseminate.Write) (int64, error) {
 	err := l.writer.extend(last, buf.Bytes())
 
 	l.mu.Lock()
-	if l.writeErr = err; err == nil {
+	if err == nil {
 		l.segments, l.end = segments, end
 	}
 	observers := l.observers

@@ -170,6 +170,7 @@ func (d *Driver) loop() {
 		if now := d.now(); now >= d.node.Deadline() {
 			d.node.Tick(now)
 		}
+		d.reportLogFault()
 		d.publish()
 		d.saveIfDue()
 		if d.departed != nil && d.node.Unacknowledged() == 0 {

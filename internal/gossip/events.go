@@ -8,7 +8,6 @@ import (
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
-	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/chans"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/node"
@@ -17,11 +16,6 @@ import (
 
 // bulkSize is how many inputs about published events may wait for the protocol's goroutine.
 const bulkSize = 64
-
-// hungAfter is how long a write may take before the disk counts as failing, as long as a stalled process is given.
-const hungAfter = 15 * time.Second
-
-var errHung = fmt.Errorf("a write has not ended in %v", hungAfter)
 
 // ErrUnsettled is the end of a publish whose write neither finished nor failed.
 var ErrUnsettled = errors.New("the agent is stopping or its disk is stuck, so the events may or may not be published: retry with the same idempotency key")
@@ -86,44 +80,4 @@ func (d *Driver) receiveEvents(from swim.Route, p *node.Packet) {
 		return
 	}
 	chans.Offer(d.bulk, input)
-}
-
-func (e effects) WriteLog(w *disseminate.Write) {
-	go func() {
-		reported := make(chan struct{})
-		hung := time.AfterFunc(hungAfter, func() {
-			e.postBulk(func() { e.noteWrite(errHung) })
-			close(reported)
-		})
-		size, err := e.config.EventLog.Write(w)
-		if !hung.Stop() {
-			<-reported // or it could come after the end
-		}
-		e.postBulk(func() {
-			e.noteWrite(err)
-			e.node.DoEvents(e.now(), func(events *disseminate.Events) { events.Written(size, err) })
-		})
-	}()
-}
-
-// noteWrite logs the start and the end of a run of failed writes. It tells the
-// cluster too, by the one way that needs no disk, so that groups go on without this member.
-func (d *Driver) noteWrite(err error) {
-	failing := err != nil
-	if failing == d.logFailing {
-		return
-	}
-	if d.logFailing = failing; failing {
-		go d.config.Log.Error("cannot write the event log, so publishing is refused for now", "err", err)
-	} else {
-		go d.config.Log.Info("the event log takes writes again")
-	}
-	d.node.Do(d.now(), func(detector *swim.Detector) { detector.Write([]swim.Entry{catalog.UnwritableEntry(failing)}) })
-}
-
-func (e effects) ReadLog(q *disseminate.Query) {
-	go func() {
-		page, err := q.Run(e.config.EventLog.Segments())
-		e.postEvents(func(events *disseminate.Events) { events.Fetched(page, err) })
-	}()
 }

@@ -14,7 +14,7 @@ type Status struct {
 	Incarnation uint64
 	// Health is Lifeguard's score, from 0 (well) to 8.
 	Health int
-	// Problems has a sentence for each seed that cannot be joined, faulty path and rejected sender.
+	// Problems has a sentence for each seed that cannot be joined, faulty path and rejected sender, and for a failing disk.
 	Problems                 []string
 	BytesSent, BytesReceived uint64
 }
@@ -33,6 +33,9 @@ func (d *Driver) Status() (status Status) {
 			}
 		}
 		status.Problems = append(status.Problems, d.pathProblems()...)
+		if err := d.node.LogFault(); err != nil {
+			status.Problems = append(status.Problems, "publishing is refused, and events from peers wait, until the disk takes writes again: "+err.Error())
+		}
 	})
 	status.Problems = append(status.Problems, d.rejects.problems()...)
 	status.BytesSent, status.BytesReceived = d.transport.Bytes()

@@ -401,6 +401,23 @@ func TestFullDiskRefusesPublishesAndCatchesUpLater(t *testing.T) {
 	p.nobodyFailed()
 }
 
+func TestHungDiskIsAFaultUntilItsWriteEnds(t *testing.T) {
+	p := newPress(t, 3, Config{})
+	h := p.Hosts[1]
+	h.DiskDelay = 20 * second
+	p.mustPublish(p.Hosts[0], order{})
+	p.Run(14 * second)
+	h.DiskDelay = 0
+	slow := h.Node().LogFault()
+	p.Run(2 * second)
+	hung := h.Node().LogFault()
+	p.agrees(5 * second)
+	if ended := h.Node().LogFault(); slow != nil || hung == nil || ended != nil {
+		t.Errorf("after 14 s the fault was %v, after 16 s %v, and at the end %v", slow, hung, ended)
+	}
+	p.nobodyFailed()
+}
+
 func TestHeavyPublishingIsSlowedAndFailsNobody(t *testing.T) {
 	for name, slow := range map[string]func(p *press){
 		"slow disk":    func(p *press) { p.Hosts[0].DiskDelay = 3 * second },
