@@ -3,6 +3,7 @@ package disseminate
 import (
 	"iter"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/swimd/swimd/swim"
@@ -33,6 +34,19 @@ type Segment interface {
 	Start() (*Checkpoint, error)
 	// Records ends early, without an error, where the segment is damaged.
 	Records() iter.Seq2[*Record, error]
+}
+
+// LastPassed finds the last segment whose checkpoint a reader is past, or else the oldest.
+func LastPassed(segments []Segment, past func(*Checkpoint) bool) int {
+	ahead := func(i int) bool {
+		start, err := segments[i].Start()
+		return err != nil || start == nil || !past(start)
+	}
+	// Most readers are nearly up to date.
+	if last := len(segments) - 1; last > 0 && !ahead(last) {
+		return last
+	}
+	return max(sort.Search(len(segments), ahead)-1, 0)
 }
 
 // Checkpoint sums up a log as far as some position. The oldest segment's is

@@ -2,7 +2,6 @@ package disseminate
 
 import (
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/swimd/swimd/swim"
@@ -90,7 +89,8 @@ func (e *Events) query(from swim.Sender, pull *Pull) *Query {
 // covers that is in no record before it, dropped or damaged, becomes a gap.
 func (q *Query) Run(segments []Segment) (*Page, error) {
 	page := &Page{Seq: q.seq}
-	for _, s := range segments[q.firstNeeded(segments):] {
+	first := LastPassed(segments, func(c *Checkpoint) bool { return len(q.skips(c)) == 0 })
+	for _, s := range segments[first:] {
 		start, err := s.Start()
 		if err != nil {
 			return nil, err
@@ -111,18 +111,6 @@ func (q *Query) Run(segments []Segment) (*Page, error) {
 		}
 	}
 	return page, nil
-}
-
-// firstNeeded finds the last segment before which the peer has everything, or else the oldest.
-func (q *Query) firstNeeded(segments []Segment) int {
-	lacksEarlier := func(i int) bool {
-		start, err := segments[i].Start()
-		return err != nil || start == nil || len(q.skips(start)) > 0
-	}
-	if last := len(segments) - 1; last > 0 && !lacksEarlier(last) {
-		return last
-	}
-	return max(sort.Search(len(segments), lacksEarlier)-1, 0)
 }
 
 func (q *Query) wants(last EventID, age time.Duration) bool {

@@ -173,6 +173,10 @@ func (l *Log) Recovered() disseminate.Recovered {
 // Segments returns what is durable now.
 func (l *Log) Segments() []disseminate.Segment {
 	segments, _ := l.snapshot()
+	return exposed(segments)
+}
+
+func exposed(segments []segment) []disseminate.Segment {
 	list := make([]disseminate.Segment, len(segments))
 	for i := range segments {
 		list[i] = &segments[i]

@@ -47,11 +47,7 @@ func (l *Log) Seek(past func(*disseminate.Checkpoint) bool) uint64 {
 	if len(segments) == 0 {
 		return end
 	}
-	ahead := sort.Search(len(segments), func(i int) bool {
-		start, _ := segments[i].Start()
-		return start == nil || !past(start)
-	})
-	return segments[max(ahead-1, 0)].first
+	return segments[disseminate.LastPassed(exposed(segments), past)].first
 }
 
 // Knows reports whether a position in a history is one in this log, even if one that has been dropped.
