@@ -48,6 +48,7 @@ func newMemberNews() *memberNews {
 // onChange runs on the protocol's goroutine.
 func (a *agent) onChange(changes []swim.Change) {
 	a.catalog.Apply(changes)
+	a.replica.MembersChanged(changes)
 	a.groups.MembersChanged(changes)
 	if !a.catalog.IsSynced() {
 		return // the first sync is not news, and may hold thousands

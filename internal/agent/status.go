@@ -18,7 +18,7 @@ func (a *agent) Status() api.Self {
 		Socket: a.listeners.socket.Path(), Domain: a.cfg.Domain, Keys: a.keys.Ring.Fingerprints(),
 		Lamport: protocol.Lamport, Generation: protocol.Generation, Incarnation: protocol.Incarnation,
 		Health: protocol.Health, BytesSent: protocol.BytesSent, BytesReceived: protocol.BytesReceived, Values: a.values.View().Counts,
-		Problems: slices.Concat(protocol.Problems, a.news.problems(), a.bridges.Problems(), a.store.Problems(), a.eventLog.Problems()),
+		Problems: slices.Concat(protocol.Problems, a.news.problems(), a.bridges.Problems(), a.store.Problems(), a.eventLog.Problems(), a.replica.Problems()),
 	}
 	self.Groups = []api.GroupLag{}
 	for _, g := range a.groups.List() {

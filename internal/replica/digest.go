@@ -13,8 +13,11 @@ const (
 	settle = 500 * time.Millisecond
 	// announceAfter is how long after a change peers see its digest. An older one would look like a difference.
 	announceAfter = 50 * time.Millisecond
-	// busySync is how long digests may differ while changes keep coming.
+	// busySync is how long digests may keep differing while changes keep coming. It is less soon after a
+	// start or a gap, since the sync that followed may have been with a peer that lacked the same.
 	busySync = 30 * time.Second
+	// calmAfter is how many equal digests in a row end a streak. One alone may be from a peer that lacks the same.
+	calmAfter = 8
 	// futileFor is how long a sync that brought nothing is not repeated. The same digests may later mean other states.
 	futileFor = 5 * time.Minute
 	// maxOffers is how many more peers are asked to sync, once we are known to be ahead of their digest.
@@ -24,12 +27,22 @@ const (
 // comparer decides from digests when to sync. It belongs to keepSyncing.
 type comparer struct {
 	digest uint32
-	// agreed is when our digest last was a peer's, and doubted when the one that we have now first was not.
-	agreed, doubted time.Time
+	// doubted is when the digest that we have now first was not a peer's, and fellBehind the time of the start or the last gap.
+	doubted, fellBehind time.Time
+	streak              streak
 	// futile is the last pair of digests for which a sync brought nothing, and offered counts the offers made for it.
 	futile      [2]uint32
 	futileUntil time.Time
 	offered     int
+}
+
+// streak is differences that keep coming, whatever changes here meanwhile. The zero value is none.
+type streak struct {
+	// first is the peer that began it, and due the time from which it starts a sync.
+	first swim.ID
+	due   time.Time
+	// calm counts the equal digests since the last difference.
+	calm int
 }
 
 type peerDigest struct {
@@ -61,22 +74,23 @@ func (r *Replica) announce() uint32 {
 // cluster a peer may never meet us twice between changes. So one that lacks something is told to pull too.
 func (r *Replica) compare(ctx context.Context, theirs peerDigest) {
 	c, ours := &r.comparer, r.announce()
+	futile := c.futile == [2]uint32{ours, theirs.digest} && time.Now().Before(c.futileUntil)
 	switch {
 	case theirs.digest == ours || theirs.digest == 0:
-		c.agreed = time.Now()
+		c.agree(theirs.peer)
 		return
-	case c.futile == [2]uint32{ours, theirs.digest} && time.Now().Before(c.futileUntil):
-		if c.agreed = time.Now(); c.offered == maxOffers {
+	case futile && !theirs.offered:
+		if c.agree(theirs.peer); c.offered == maxOffers {
 			return
 		}
 		c.offered++
-	case !theirs.offered && !c.lasts():
+	case !theirs.offered && !c.lasts(theirs.peer):
 		return
 	default:
 		if _, err := r.sync(ctx, theirs.peer); err != nil {
 			return
 		}
-		if c.digest == ours {
+		if c.digest == ours && !futile { // or two that can never agree would renew each other's offers for ever
 			c.futile, c.futileUntil, c.offered = [2]uint32{ours, theirs.digest}, time.Now().Add(futileFor), 0
 		}
 	}
@@ -85,10 +99,20 @@ func (r *Replica) compare(ctx context.Context, theirs peerDigest) {
 	}
 }
 
-// lasts takes note of a difference, and reports whether it has gone on for long enough.
-func (c *comparer) lasts() bool {
-	if c.doubted.IsZero() {
-		c.doubted = time.Now()
+func (c *comparer) agree(peer swim.ID) {
+	if c.streak.calm++; c.streak.calm == calmAfter || c.streak.first == peer {
+		c.streak = streak{}
 	}
-	return time.Since(c.doubted) > settle || time.Since(c.agreed) > busySync
+}
+
+// lasts takes note of a difference, and reports whether it has gone on for long enough.
+func (c *comparer) lasts(peer swim.ID) bool {
+	now := time.Now()
+	if c.doubted.IsZero() {
+		c.doubted = now
+	}
+	if c.streak.calm = 0; c.streak.due.IsZero() {
+		c.streak = streak{first: peer, due: now.Add(min(max(now.Sub(c.fellBehind), settle), busySync))}
+	}
+	return now.Sub(c.doubted) > settle || now.After(c.streak.due)
 }

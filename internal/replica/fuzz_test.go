@@ -24,7 +24,7 @@ func FuzzLetters(f *testing.F) {
 		r.parts = []Part{&words{set: map[string]bool{"a": true, "b": true}}}
 		r.Receive(1, data)
 		s := &r.syncer
-		if taken := len(s.asks) + len(s.pages) + len(s.digests); taken > 1 {
+		if taken := len(s.asks) + len(r.fetcher.pages) + len(s.digests); taken > 1 {
 			t.Fatalf("one letter was taken for %d", taken)
 		}
 		if len(s.asks) > 0 {

@@ -2,7 +2,6 @@ package replica
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -13,19 +12,11 @@ import (
 )
 
 const (
-	// A page that does not arrive is asked for again at an eighth of the size, in case size is what lost it.
-	maxRoom, minRoom = 1 << 20, 512
-	// The first wait for a page is firstWait, and each next one twice as long.
-	firstWait = 250 * time.Millisecond
-	// A peer is given up sooner if it has not answered at all.
-	firstPageTries, laterPageTries = 2, 6
 	// waitingLetters bounds each queue of letters. The senders of the others ask again.
 	waitingLetters = 64
 	// staleAfter is how long a request may wait. Under a crowd, later answers would all go to peers that have given up.
 	staleAfter = 4 * time.Second
 )
-
-var errNoAnswer = errors.New("it did not answer")
 
 // letter is a request for a page, the answer to one, or an offer.
 type letter struct {
@@ -80,7 +71,7 @@ func (r *Replica) Receive(peer swim.ID, data []byte) {
 	case l.Ask != nil:
 		chans.Offer(r.syncer.asks, l)
 	case l.Page != nil:
-		chans.Offer(r.syncer.pages, l)
+		chans.Offer(r.fetcher.pages, l)
 	case l.Offer != 0:
 		chans.Offer(r.syncer.digests, peerDigest{peer, l.Offer, true})
 	}
@@ -114,45 +105,4 @@ func (r *Replica) answer(a *ask) (p *page, err error) {
 		p.Body, p.Next, err = r.parts[i].Page(a.Summary, a.Cursor, min(max(a.Room, minRoom), maxRoom))
 	}
 	return p, err
-}
-
-// fetch returns the pages that a peer has for a part, and that peer's worst standing meanwhile.
-func (r *Replica) fetch(ctx context.Context, peer swim.ID, part Part) (pages [][]byte, worst standing, _ error) {
-	request := &ask{Topic: part.Topic(), Summary: part.Summary(), Room: maxRoom}
-	for tries := firstPageTries; ; tries = laterPageTries {
-		p, err := r.request(ctx, peer, request, tries)
-		if err != nil {
-			return nil, 0, err
-		}
-		if worst = max(worst, p.Standing); len(p.Body) > 0 {
-			pages = append(pages, p.Body)
-		}
-		if len(p.Next) == 0 {
-			return pages, worst, nil
-		}
-		request.Cursor, request.Room = p.Next, min(request.Room+request.Room/4, maxRoom)
-	}
-}
-
-// request takes a late answer too, since all its tries have one number.
-func (r *Replica) request(ctx context.Context, peer swim.ID, request *ask, tries int) (*page, error) {
-	s := &r.syncer
-	s.seq++
-	for try := range tries + s.failures {
-		r.mail(peer, letter{Seq: s.seq, Ask: request})
-		for timeout, waiting := time.After(firstWait<<try), true; waiting; {
-			select {
-			case <-ctx.Done():
-				return nil, ctx.Err()
-			case <-timeout:
-				waiting = false
-			case l := <-s.pages:
-				if l.from == peer && l.Seq == s.seq {
-					return l.Page, nil
-				}
-			}
-		}
-		request.Room = max(request.Room/8, minRoom)
-	}
-	return nil, errNoAnswer
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/internal/eventlog"
@@ -58,8 +57,10 @@ type Replica struct {
 	log      *slog.Logger
 	parts    []Part
 	cluster  Cluster
+	roster   roster
 	saver    saver
 	syncer   syncer
+	fetcher  fetcher
 	comparer comparer
 	// merging is held until what a sync brought is on the disk. A note must not
 	// outlive a crash without the state that it was based on.
@@ -68,7 +69,10 @@ type Replica struct {
 
 // New returns the replica of a cluster's state in a data folder.
 func New(s *store.Store, cluster string, eventLog *eventlog.Log, log *slog.Logger) *Replica {
-	return &Replica{store: s, eventLog: eventLog, log: log, saver: newSaver(cluster), syncer: newSyncer(), comparer: comparer{agreed: time.Now()}}
+	return &Replica{
+		store: s, eventLog: eventLog, log: log, saver: newSaver(cluster), syncer: newSyncer(), fetcher: newFetcher(),
+		roster: roster{changed: make(chan struct{}, 1), members: map[swim.ID]listing{}},
+	}
 }
 
 // Load takes parts that have read what they saved, and shows them the log from there on.

@@ -1,7 +1,9 @@
 package replica
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"hash/crc32"
 	"log/slog"
 	"maps"
@@ -28,6 +30,8 @@ type words struct {
 	followed int
 	// slow is how long a page takes to make.
 	slow time.Duration
+	// pageBytes, if set, is the most room that a page gets.
+	pageBytes int
 }
 
 func (w *words) Topic() string   { return "words" }
@@ -68,6 +72,7 @@ func (w *words) Changes() (edits []store.Edit) {
 func (w *words) Page(summary, cursor []byte, room int) (page, next []byte, _ error) {
 	time.Sleep(w.slow)
 	theirs := strings.Fields(string(summary))
+	room = min(room, cmp.Or(w.pageBytes, room))
 	for word := range strings.FieldsSeq(w.String()) {
 		if word < string(cursor) || slices.Contains(theirs, word) {
 			continue
@@ -95,6 +100,8 @@ type network struct {
 	letters int
 	// largest is the size of the largest letter that arrives.
 	largest int
+	// loses, if set, says which other letters do not.
+	loses func(from, to *host) bool
 }
 
 func inBubble(t *testing.T, test func(*testing.T, *network)) {
@@ -105,6 +112,17 @@ func (n *network) limit(size int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.largest = size
+}
+
+func (n *network) lose(which func(from, to *host) bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.loses = which
+}
+
+// between picks the letters that pass between two hosts, either way.
+func between(a, b *host) func(from, to *host) bool {
+	return func(from, to *host) bool { return from == a && to == b || from == b && to == a }
 }
 
 func (n *network) sent() int {
@@ -122,10 +140,14 @@ func pass(wait time.Duration) {
 // ping shows each of two hosts the other's digest, once a second.
 func ping(a, b *host, times int) {
 	for range times {
-		a.Compare(b.id, b.announced())
-		b.Compare(a.id, a.announced())
+		meet(a, b)
 		pass(time.Second)
 	}
+}
+
+func meet(a, b *host) {
+	a.Compare(b.id, b.announced())
+	b.Compare(a.id, a.announced())
 }
 
 // host is a data folder with a real store and log, and the Cluster of its replica.
@@ -136,7 +158,12 @@ type host struct {
 	dir   string
 	words *words
 	kill  func()
+	// slow and pageBytes are for the words of each run.
+	slow      time.Duration
+	pageBytes int
 
+	running  bool
+	listed   swim.Member
 	digest   uint32
 	asked    int
 	caughtUp int
@@ -146,9 +173,25 @@ func (n *network) add() *host {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	h := &host{network: n, id: swim.ID(len(n.hosts)), dir: n.t.TempDir(), kill: func() {}}
+	h.listed = swim.Member{ID: h.id, Name: fmt.Sprint("m", h.id)}
 	n.hosts = append(n.hosts, h)
-	n.t.Cleanup(func() { h.kill() })
+	n.t.Cleanup(func() {
+		h.kill()
+		pass(h.slow)
+	})
 	return h
+}
+
+// declare gives the host a status in the eyes of all.
+func (h *host) declare(status swim.Status) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.listed.State.Status = status
+	for _, other := range h.hosts {
+		if other.running {
+			other.MembersChanged([]swim.Change{{New: new(h.listed)}})
+		}
+	}
 }
 
 // start kills any earlier run, which gets no chance to save.
@@ -160,21 +203,29 @@ func (h *host) start() *host {
 	must(h.t, err)
 	saved, err := savedWords.Load(disk)
 	must(h.t, err)
-	r, part := New(disk, "default", log, slog.New(slog.DiscardHandler)), &words{set: saved}
+	r, part := New(disk, "default", log, slog.New(slog.DiscardHandler)), &words{set: saved, slow: h.slow, pageBytes: h.pageBytes}
 	must(h.t, r.Load(part))
 	r.OnCaughtUp(func() { h.caughtUp++ })
 	ctx, cancel := context.WithCancel(context.Background())
 	h.mu.Lock()
-	h.Replica, h.words, h.digest, h.caughtUp = r, part, 0, 0
+	h.Replica, h.words, h.digest, h.caughtUp, h.running = r, part, 0, 0, true
+	h.listed.Run.Generation++
+	for _, other := range h.hosts {
+		r.MembersChanged([]swim.Change{{New: new(other.listed)}})
+	}
 	h.mu.Unlock()
+	h.declare(swim.Alive)
 	h.kill = func() {
 		cancel()
+		h.mu.Lock()
+		h.running = false
+		h.mu.Unlock()
 		synctest.Wait()
 		log.Close()
 		disk.Close()
 	}
 	h.cut(0)
-	r.Start(ctx, h)
+	r.Start(ctx, run{h, ctx})
 	synctest.Wait()
 	return h
 }
@@ -219,11 +270,18 @@ func (h *host) Publish(p disseminate.Publication) (disseminate.Receipt, error) {
 	return disseminate.Receipt{}, h.record(&disseminate.Record{Batch: &disseminate.Batch{First: first, Count: 1, Topic: p.Topic, Body: p.Body}})
 }
 
-func (h *host) Mail(peer swim.ID, letter []byte) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.letters++; len(letter) <= h.largest && h.hosts[peer].Replica != nil {
-		h.hosts[peer].Receive(h.id, letter)
+// run is a host until it is killed.
+type run struct {
+	*host
+	ctx context.Context
+}
+
+func (r run) Mail(peer swim.ID, letter []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	to := r.hosts[peer]
+	if r.letters++; len(letter) <= r.largest && r.ctx.Err() == nil && to.running && (r.loses == nil || !r.loses(r.host, to)) {
+		to.Receive(r.id, letter)
 	}
 }
 
@@ -245,7 +303,7 @@ func (h *host) AnyPeer(except map[swim.ID]bool) (swim.ID, bool) {
 	defer h.mu.Unlock()
 	for range h.hosts {
 		h.asked++
-		if peer := h.hosts[(int(h.id)+h.asked)%len(h.hosts)]; peer != h && !except[peer.id] {
+		if peer := h.hosts[(int(h.id)+h.asked)%len(h.hosts)]; peer != h && peer.listed.State.Status.Live() && !except[peer.id] {
 			return peer.id, true
 		}
 	}

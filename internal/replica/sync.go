@@ -2,13 +2,13 @@ package replica
 
 import (
 	"context"
-	"math/rand/v2"
+	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/swimd/swimd/internal/chans"
-	"github.com/swimd/swimd/internal/wait"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -18,13 +18,11 @@ const (
 	// behindPeers is how many syncs with peers that are themselves catching up count as one with a peer that is not.
 	// Newcomers count for nothing, or a crowd of them would take each other's emptiness for the cluster's.
 	behindPeers = 3
-	// maxFailures bounds how much earlier failures lengthen the wait for a page.
-	maxFailures = 4
 )
 
 type syncer struct {
-	asks, pages chan letter
-	digests     chan peerDigest
+	asks    chan letter
+	digests chan peerDigest
 	// needed has a token when a sync is due whatever the digests say.
 	needed chan struct{}
 	// outdated yields a little after a change. A timer wakes no goroutine while subscribers are being told.
@@ -36,22 +34,20 @@ type syncer struct {
 	// gaps counts the gaps in the log, the start being the first, and mended those that a sync has followed.
 	gaps, mended atomic.Uint64
 	caughtUp     func()
-
-	// The rest belongs to keepSyncing.
-	seq      uint32
-	failures int
+	// stranded says that only members that are away can end a new member's wait.
+	stranded atomic.Bool
 }
 
 func newSyncer() syncer {
 	return syncer{
-		asks: make(chan letter, waitingLetters), pages: make(chan letter, waitingLetters), digests: make(chan peerDigest, 1),
+		asks: make(chan letter, waitingLetters), digests: make(chan peerDigest, 1),
 		needed: make(chan struct{}, 1), outdated: time.NewTimer(announceAfter), ready: make(chan struct{}),
-		caughtUp: func() {}, seq: rand.Uint32(),
+		caughtUp: func() {},
 	}
 }
 
 // Ready is closed once what this copy lacks can be taken not to exist: after the
-// first sync, or with no peer to ask. A copy that has been so in an earlier run waits only a few seconds.
+// first sync, or with no other member listed. A copy that has been so in an earlier run waits only a few seconds.
 func (r *Replica) Ready() <-chan struct{} { return r.syncer.ready }
 
 // Behind reports whether a sync is awaited, after the start or a gap in the log.
@@ -62,6 +58,19 @@ func (r *Replica) Behind() bool {
 // OnCaughtUp names the function that is called when Behind turns false. It must come before Start.
 func (r *Replica) OnCaughtUp(caughtUp func()) { r.syncer.caughtUp = caughtUp }
 
+// Problems has a sentence if a new member waits for others that are away.
+func (r *Replica) Problems() []string {
+	if !r.syncer.stranded.Load() {
+		return nil
+	}
+	away := r.roster.away()
+	if len(away) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("this agent has not had the cluster's values and groups yet, and the members that may hold them are away (%d in all): "+
+		"start one, or do without what they hold by forgetting each, as with `swimd forget %s`", len(away), slices.Min(away))}
+}
+
 func (r *Replica) fallBehind() {
 	r.syncer.gaps.Add(1)
 	chans.Signal(r.syncer.needed)
@@ -71,6 +80,13 @@ func (r *Replica) keepSyncing(ctx context.Context) {
 	s := &r.syncer
 	r.announce()
 	chans.Signal(s.needed)
+	// While rounds of catching up fail, the next is due after a pause, or when the members change.
+	var (
+		gaps  uint64
+		pause time.Duration
+		retry <-chan time.Time
+		moved <-chan struct{}
+	)
 	for {
 		select {
 		case <-ctx.Done():
@@ -78,51 +94,70 @@ func (r *Replica) keepSyncing(ctx context.Context) {
 		case <-s.outdated.C:
 			s.changed.Store(false)
 			r.announce()
-		case <-s.needed:
-			r.catchUp(ctx)
+			continue
 		case theirs := <-s.digests:
 			r.compare(ctx, theirs)
+			continue
+		case <-s.needed:
+			gaps, pause = s.gaps.Load(), firstWait
+			r.beginWait(ctx, gaps)
+		case <-retry:
+		case <-moved:
+		}
+		if retry, moved = nil, nil; r.catchUp(ctx, gaps) {
+			r.mend(ctx, gaps)
+		} else {
+			retry, moved, pause = time.After(pause), r.roster.changed, min(2*pause, longestWait)
 		}
 	}
 }
 
-// catchUp syncs with one peer after another until one has answered that is not itself behind, or all have.
-func (r *Replica) catchUp(ctx context.Context) {
-	s := &r.syncer
-	gaps := s.gaps.Load()
+// beginWait starts the patience of a member that has some, and returns once there are peers to choose from.
+func (r *Replica) beginWait(ctx context.Context, gaps uint64) {
 	if r.saver.everSynced() {
-		defer time.AfterFunc(patience, func() { r.mend(gaps) }).Stop()
+		time.AfterFunc(patience, func() { r.mend(ctx, gaps) })
 	}
 	select {
 	case <-r.cluster.Synced():
 	case <-ctx.Done():
 	}
-	for answered, partly := map[swim.ID]bool{}, 0; partly < behindPeers && ctx.Err() == nil; {
-		peer, found := r.cluster.AnyPeer(answered)
+	r.comparer.fellBehind = time.Now()
+}
+
+// catchUp is one round, which asks each peer at most once. It succeeds if one answers that is
+// not itself behind, or all do. The next round asks them all anew, since they may have caught up.
+func (r *Replica) catchUp(ctx context.Context, gaps uint64) (done bool) {
+	s := &r.syncer
+	asked, silent, partly := map[swim.ID]bool{}, false, 0
+	defer func() { s.stranded.Store(!done && !silent) }()
+	for partly < behindPeers {
+		peer, found := r.cluster.AnyPeer(asked)
 		if !found {
-			break
+			// A new member has only its peers' word. If none of those present has any, one that is away may hold it all.
+			return !silent && (partly > 0 || r.saver.everSynced() || !r.roster.hasPeerBeyond(asked))
 		}
-		theirs, err := r.sync(ctx, peer)
-		if err != nil {
-			_ = wait.For(ctx, firstWait) // the loop looks at the context
-		} else if theirs == upToDate {
-			break
-		} else if answered[peer] = true; theirs == catchingUp {
+		asked[peer] = true
+		switch theirs, err := r.sync(ctx, peer); {
+		case err != nil:
+			if silent = true; ctx.Err() != nil || s.gaps.Load() != gaps {
+				return false // a later gap needs its own patience
+			}
+		case theirs == upToDate:
+			return true
+		case theirs == catchingUp:
 			partly++
 		}
 	}
-	if ctx.Err() == nil {
-		r.mend(gaps)
-	}
+	return true
 }
 
 // mend ends the wait that began after this many gaps, unless it or a later one has ended.
-func (r *Replica) mend(gaps uint64) {
+func (r *Replica) mend(ctx context.Context, gaps uint64) {
 	s := &r.syncer
 	s.mending.Lock()
 	defer s.mending.Unlock()
 	before := s.mended.Load()
-	if before > gaps {
+	if before > gaps || ctx.Err() != nil {
 		return
 	}
 	// This comes first, so that a member which has been ready is so again after a crash, even alone.
@@ -139,8 +174,6 @@ func (r *Replica) mend(gaps uint64) {
 
 // sync takes in whatever a peer has that this member lacks, and returns that peer's standing.
 func (r *Replica) sync(ctx context.Context, peer swim.ID) (worst standing, _ error) {
-	s := &r.syncer
-	r.comparer.agreed, r.comparer.doubted = time.Now(), time.Time{}
 	defer r.announce()
 	for _, part := range r.parts {
 		pages, theirs, err := r.fetch(ctx, peer, part)
@@ -148,13 +181,15 @@ func (r *Replica) sync(ctx context.Context, peer swim.ID) (worst standing, _ err
 			err = r.merge(part, pages)
 		}
 		if err != nil {
-			s.failures = min(s.failures+1, maxFailures)
 			r.log.Debug("a sync with a peer failed, and will be tried again", "of", part.Topic(), "err", err)
 			return 0, err
 		}
 		worst = max(worst, theirs)
 	}
-	s.failures = 0
+	r.comparer.doubted, r.comparer.streak = time.Time{}, streak{}
+	if worst != newcomer { // which has next to nothing to send, and so is always quick
+		r.fetcher.reset()
+	}
 	return worst, nil
 }
 
