@@ -1,6 +1,8 @@
 package groups
 
 import (
+	"time"
+
 	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/idset"
@@ -78,9 +80,21 @@ func extents(set idset.Set) (filled idset.Set) {
 	return filled
 }
 
+// syncWait is how long a gap that is in doubt waits for a sync.
+const syncWait = time.Minute
+
+// doubtLost is for a member that hears late of a group's topics. Only its peers can tell whether what
+// its log has dropped meanwhile was for the group, so its digest differs from theirs until it has synced.
+func (g *group) doubtLost() {
+	if !g.owed(g.all.origins.lost()).IsZero() {
+		g.doubtedAt = time.Now()
+		time.AfterFunc(syncWait, g.all.Review)
+	}
+}
+
 // findGap waits for the gap before it, and for a consumer.
-func (p *participant) findGap() {
-	if p.gaps.key != nil || p.own.consumers() == 0 || p.own.Joining {
+func (p *participant) findGap(now time.Time) {
+	if p.gaps.key != nil || p.own.consumers() == 0 || p.own.Joining || now.Sub(p.doubtedAt) < syncWait {
 		return
 	}
 	p.gaps.suspected, p.gaps.damaged = false, p.gaps.damaged.Without(p.progress.Done)

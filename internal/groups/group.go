@@ -3,6 +3,7 @@ package groups
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/idset"
@@ -24,6 +25,8 @@ type group struct {
 	failures  map[idset.ID]int
 	reports   map[run]*report
 
+	// doubtedAt is when doubtLost asked for a sync. It is zero once one has come.
+	doubtedAt time.Time
 	// unsaved says that the next checkpoint must take it in.
 	unsaved bool
 	// surveying is closed at the end of the survey that is under way. It is nil if there is none.
@@ -115,12 +118,20 @@ func (g *group) whole() *record {
 
 // forget drops the origins that the log does not know, once it has noted what is owed of those that it has just forgotten.
 // That is safe for one that the log has yet to fetch, since its acknowledgements will follow it.
+// Of the past origins it keeps how far all is done, for a member that comes back with less.
 func (g *group) forget(forgotten idset.Set) {
 	g.overdue, g.unsaved = g.owed(forgotten), true
+	var kept idset.Set
+	for span := range g.progress.Done.Spans() {
+		if span.First == 1 && slices.Contains(g.all.past, span.Origin) {
+			kept.Add(span)
+		}
+	}
 	g.histories = slices.DeleteFunc(g.histories, func(p *progress) bool {
 		p.Done.Forget(g.all.origins.unknown)
 		return p != g.progress && p.Done.IsZero()
 	})
+	g.progress.Done.Union(kept)
 	maps.DeleteFunc(g.failures, func(id idset.ID, _ int) bool { return g.all.origins.unknown(id.Origin) })
 }
 

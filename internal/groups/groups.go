@@ -63,9 +63,12 @@ type Groups struct {
 	defining, surveying sync.Mutex
 
 	mu sync.Mutex
-	// groups has the deleted ones too, for their epochs.
+	// A name is in groups or in deleted, never in both.
 	groups  map[string]*group
+	deleted deleted
 	origins origins
+	// past has the origins that the log forgot last, oldest first.
+	past []disseminate.Origin
 	// floor is the log's first position, when origins last took it in.
 	floor uint64
 	// lateAt is when the log last took an entry that was older than witnessWait.
@@ -87,8 +90,8 @@ func newGroups(cfg Config) *Groups {
 	return &Groups{
 		self: cfg.Member, log: diskLog{cfg.Log}, replica: cfg.Replica, publisher: cfg.Publisher, logger: cfg.Logger, tables: tablesOf(cfg.Cluster),
 		room: defaultRoom, members: members{changed: make(chan struct{}, 1), nonces: map[string]uint32{}, unwritable: map[string]bool{}},
-		attached: make(chan struct{}, 1),
-		groups:   map[string]*group{}, origins: origins{}, sweptAt: time.Now(),
+		attached: make(chan struct{}, 1), deleted: deleted{epochs: map[string]uint64{}, unsaved: map[string]bool{}},
+		groups: map[string]*group{}, origins: origins{}, sweptAt: time.Now(),
 	}
 }
 

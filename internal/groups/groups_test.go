@@ -433,6 +433,34 @@ func TestADeletedGroupStaysDeletedAndStartsAfresh(t *testing.T) {
 	})
 }
 
+func TestGroupsOfPastJobsAreRememberedButNeverGoneThrough(t *testing.T) {
+	disk, err := store.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer disk.Close()
+	onOneMember(t, func(t *testing.T, p *process) {
+		var stale [][]byte
+		for _, name := range numbered(api.MaxGroups + 1) {
+			err := p.Define(name, api.GroupSettings{})
+			page, _, _ := p.Page(p.Summary(), nil, 1<<20)
+			if stale = append(stale, page); errors.Join(err, p.Delete(p.ctx, name)) != nil || len(page) > 50 || len(p.groups) > 0 {
+				t.Fatalf("job %s gave %v, a sync of %d bytes, and left %d groups", name, err, len(page), len(p.groups))
+			}
+		}
+		loaded, synced := newGroups(Config{}), newGroups(Config{})
+		page, _, _ := p.Page(synced.Summary(), nil, 1<<20)
+		if err := errors.Join(disk.Write(p.Changes()...), loaded.load(disk), synced.Merge([][]byte{page})); err != nil {
+			t.Fatal(err)
+		}
+		for _, gs := range []*Groups{p.Groups, loaded, synced} {
+			if err := gs.Merge(stale); err != nil || len(gs.List()) > 0 || gs.Digest() != p.Digest() {
+				t.Errorf("old copies brought back %d groups (%v), or the digests differ", len(gs.List()), err)
+			}
+		}
+	})
+}
+
 func TestAnAckThatTheDiskRefusesIsKeptAndItsKeyWaits(t *testing.T) {
 	onOneMember(t, func(t *testing.T, p *process) {
 		p.publish("t", "k", "k")

@@ -6,6 +6,9 @@ import (
 	"github.com/swimd/swimd/internal/idset"
 )
 
+// pastOrigins is how many origins the groups remember after the log has forgotten them.
+const pastOrigins = 256
+
 // origins says which published events have come to this member's log, and which have gone from it.
 type origins map[disseminate.Origin]origin
 

@@ -1,12 +1,14 @@
 package groups
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/idset"
 	"github.com/swimd/swimd/internal/replica"
@@ -25,12 +27,16 @@ const (
 type tables struct {
 	groups  store.Table[*record]
 	origins store.Table[origins]
+	past    store.Table[[]disseminate.Origin]
 }
 
 const originsKey = "log"
 
 func tablesOf(cluster string) tables {
-	return tables{store.Table[*record]("groups of " + cluster), store.Table[origins]("origins of " + cluster)}
+	return tables{
+		store.Table[*record]("groups of " + cluster), store.Table[origins]("origins of " + cluster),
+		store.Table[[]disseminate.Origin]("past origins of " + cluster),
+	}
 }
 
 func (gs *Groups) load(s *store.Store) error {
@@ -38,14 +44,18 @@ func (gs *Groups) load(s *store.Store) error {
 	if err != nil {
 		return err
 	}
-	records, err := gs.tables.groups.Load(s)
+	past, err := gs.tables.past.Load(s)
+	if err != nil {
+		return err
+	}
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
 	maps.Copy(gs.origins, saved[originsKey])
-	for _, r := range records {
+	gs.past = past[originsKey]
+	return gs.tables.groups.Each(s, func(name string, r *record) {
 		gs.merge(r, false)
-	}
-	return err
+		delete(gs.deleted.unsaved, name)
+	})
 }
 
 // Topic is part of replica.Part, as are the other exported methods in this file.
@@ -78,7 +88,7 @@ func (gs *Groups) Follow(entries []eventlog.Entry) (changed bool) {
 			gs.lateAt = time.Now()
 		}
 		if r := notes[i]; r != nil {
-			touched[gs.merge(r, entry.Age < newsAge && !gs.replica.Behind())], changed = true, true
+			touched[gs.followNote(r, entry.Age)], changed = true, true
 		} else if entry.Batch != nil && !entry.IsNote() {
 			changed = gs.show(entry, touched) || changed
 		}
@@ -89,6 +99,15 @@ func (gs *Groups) Follow(entries []eventlog.Entry) (changed bool) {
 		}
 	}
 	return changed
+}
+
+func (gs *Groups) followNote(r *record, age time.Duration) *group {
+	behind := gs.replica.Behind()
+	g := gs.merge(r, age < newsAge && !behind)
+	if g != nil && age >= newsAge && !behind && r.Definition.Topics.Version > 0 {
+		g.doubtLost()
+	}
+	return g
 }
 
 // show reports whether there was any group to show a batch to.
@@ -111,18 +130,28 @@ func (gs *Groups) merge(r *record, news bool) *group {
 		return nil
 	}
 	g := gs.groups[r.Name]
-	if g != nil && r.Epoch < g.epoch {
+	if g != nil && r.Epoch < g.epoch || r.Epoch < gs.deleted.epochs[r.Name] {
 		return nil
 	}
 	if g == nil || r.Epoch > g.epoch {
 		if g != nil && g.local != nil {
 			g.local.void()
 		}
+		if r.bare() {
+			delete(gs.groups, r.Name)
+			gs.deleted.add(r.Name, r.Epoch)
+			return nil
+		}
 		g = newGroup(gs, r.Name, r.Epoch)
-		gs.groups[r.Name] = g
+		gs.keep(g)
 	}
 	g.merge(r, news)
 	return g
+}
+
+func (gs *Groups) keep(g *group) {
+	gs.groups[g.name] = g
+	gs.deleted.remove(g.name)
 }
 
 // checkFloor takes in what retention has dropped. It may read the disk.
@@ -145,6 +174,10 @@ func (gs *Groups) checkFloor() {
 	}
 	gs.floor = floor.Position
 	forgotten := gs.origins.expire(floor)
+	for span := range forgotten.Spans() {
+		gs.past = append(gs.past, span.Origin)
+	}
+	gs.past = gs.past[max(len(gs.past)-pastOrigins, 0):]
 	lost := gs.origins.lost()
 	for _, g := range gs.groups {
 		if !forgotten.IsZero() {
@@ -174,7 +207,11 @@ func (gs *Groups) Changes() (edits []store.Edit) {
 			r.Surveyed, g.unsaved, edits = g.surveying == nil, false, append(edits, gs.tables.groups.Put(name, r))
 		}
 	}
-	return append(edits, gs.tables.origins.Put(originsKey, maps.Clone(gs.origins)))
+	for _, name := range slices.Sorted(maps.Keys(gs.deleted.unsaved)) { // the store takes many keys far quicker in order
+		edits = append(edits, gs.tables.groups.Put(name, gs.deleted.record(name)))
+	}
+	gs.deleted.unsaved = map[string]bool{}
+	return append(edits, gs.tables.origins.Put(originsKey, maps.Clone(gs.origins)), gs.tables.past.Put(originsKey, slices.Clone(gs.past)))
 }
 
 // Digest leaves out progress, which members drop at different times. Whoever has an event gets the
@@ -182,32 +219,54 @@ func (gs *Groups) Changes() (edits []store.Edit) {
 func (gs *Groups) Digest() uint32 {
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	var digest uint64
-	for name, g := range gs.groups {
-		digest ^= mix(hash(name) + g.epoch + g.Topics.Luck + g.AckTimeout.Luck + g.MaxAttempts.Luck + viewOf(g.liveReports()).id() + g.owed(idset.Set{}).Len())
+	digest := gs.deleted.digest
+	for _, g := range gs.groups {
+		digest ^= g.digest()
 	}
 	return uint32(digest)
 }
 
-// Summary is empty: a peer sends all that it has.
-func (gs *Groups) Summary() []byte { return nil }
+func (g *group) digest() uint64 {
+	sum := hash(g.name) + g.epoch + g.Topics.Luck + g.AckTimeout.Luck + g.MaxAttempts.Luck + g.owed(idset.Set{}).Len()
+	for _, r := range g.liveReports() {
+		if r.consumers()+len(r.Holding) > 0 { // a handover may wait for any word of these
+			sum += mix(hash(r.Run.Member) + r.Seq)
+		}
+	}
+	if !g.doubtedAt.IsZero() {
+		sum++
+	}
+	return mix(sum)
+}
+
+// Summary spares a peer sending the deleted groups. It sends all the others.
+func (gs *Groups) Summary() []byte {
+	gs.mu.Lock()
+	defer gs.mu.Unlock()
+	return gs.deleted.summary()
+}
 
 // Page holds whole records, one after another, in the order of their names.
-func (gs *Groups) Page(_, cursor []byte, room int) (page, next []byte, _ error) {
+func (gs *Groups) Page(summary, cursor []byte, room int) (page, next []byte, _ error) {
 	gs.checkFloor()
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(gs.groups)) {
-		if name < string(cursor) {
-			continue
-		}
+	names := slices.Collect(maps.Keys(gs.groups))
+	if !bytes.Equal(summary, gs.deleted.summary()) {
+		names = slices.AppendSeq(names, maps.Keys(gs.deleted.epochs))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name < string(cursor) })
+	slices.Sort(names)
+	for _, name := range names {
 		if len(page) > 0 && len(page) >= room {
 			return page, []byte(name), nil
 		}
-		g := gs.groups[name]
-		r := g.whole()
-		for _, from := range g.reports {
-			r.Reports = append(r.Reports, *from)
+		r := gs.deleted.record(name)
+		if g := gs.groups[name]; g != nil {
+			r = g.whole()
+			for _, from := range g.reports {
+				r.Reports = append(r.Reports, *from)
+			}
 		}
 		page = append(page, encode(r)...)
 	}
@@ -230,6 +289,7 @@ func (gs *Groups) Merge(pages [][]byte) (err error) {
 	defer gs.mu.Unlock()
 	for _, r := range records {
 		if g := gs.merge(r, false); g != nil {
+			g.doubtedAt = time.Time{}
 			g.suspectGap()
 		}
 	}

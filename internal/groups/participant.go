@@ -59,7 +59,7 @@ func (g *group) advance() {
 		p.reconsider(now)
 	}
 	if p.gaps.suspected && !behind {
-		p.findGap()
+		p.findGap(now)
 	}
 	p.dispatch(now)
 	p.readOn(now)

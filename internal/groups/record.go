@@ -26,6 +26,11 @@ type record struct {
 	Surveyed bool `cbor:"9,keyasint,omitempty"`
 }
 
+// bare reports whether it says nothing but its epoch, as a deletion does.
+func (r *record) bare() bool {
+	return !r.Definition.exists() && r.Acked.IsZero() && r.Overdue.IsZero() && len(r.Progress)+len(r.Failures)+len(r.Reports) == 0
+}
+
 // definition is what users set. A group exists once any of it has been.
 type definition struct {
 	Topics      setting[[]string]      `cbor:"1,keyasint,omitzero"`

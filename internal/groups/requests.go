@@ -73,7 +73,7 @@ func (gs *Groups) attach(s Subscription) (*Consumer, error) {
 	case g.local != nil && len(g.local.consumers) == api.MaxConsumers:
 		return nil, fmt.Errorf("%w: the group has %d consumers on this member, and the limit is %[2]d", ErrLimit, api.MaxConsumers)
 	}
-	gs.groups[s.Group] = g
+	gs.keep(g)
 	p := g.participate()
 	if differs {
 		// It holds here at once and is written with our first report, so that a stream never waits for the disk.
@@ -88,7 +88,7 @@ func (gs *Groups) attach(s Subscription) (*Consumer, error) {
 func (gs *Groups) findOrDraft(name string) (*group, error) {
 	g := gs.groups[name]
 	if g == nil {
-		g = newGroup(gs, name, 0)
+		g = newGroup(gs, name, gs.deleted.epochs[name])
 	}
 	if count := len(gs.existing()); !g.exists() && count >= api.MaxGroups {
 		return nil, fmt.Errorf("%w: there are %d groups, and the limit is %d; delete one that is not used", ErrLimit, count, api.MaxGroups)

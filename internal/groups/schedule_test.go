@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -68,11 +69,15 @@ func TestTheRefereeObjectsToWhatAPartitionCauses(t *testing.T) {
 type referee struct {
 	w       *world
 	excused faults
+	// calm has the instances acknowledge everything at once.
+	calm atomic.Bool
 
 	mu         sync.Mutex
 	busy       map[string]*instance
 	acked      map[idset.ID]bool
 	complaints []string
+	// settled is the first of world.sent that may have an event left to acknowledge.
+	settled int
 }
 
 func (r *referee) complain(format string, args ...any) {
@@ -113,15 +118,17 @@ func (r *referee) started(in *instance, item api.Item) {
 		r.complain("%s got %+v, which is not the group's", in.p.name, item)
 		return
 	}
-	for _, s := range history[:own+1] {
-		if r.acked[s.batch.Last()] && s.batch.Count == 1 || s.batch.First.Origin.Notes() {
-			continue
-		}
-		for earlier, itsKey := range wanted(s.batch) {
+	for i := r.settled; i <= own; i++ {
+		settled := i == r.settled
+		for earlier, itsKey := range wanted(history[i].batch) {
+			settled = settled && r.acked[earlier]
 			before := history[own].after.has(earlier) || earlier.Origin == id.Origin && earlier.Seq < id.Seq
 			if itsKey == key && before && !r.acked[earlier] {
 				r.complain("%s started %s before %s was acknowledged", in.p.name, id, earlier)
 			}
+		}
+		if settled {
+			r.settled++
 		}
 	}
 }
@@ -186,8 +193,10 @@ func (in *instance) run(r *referee) {
 }
 
 func (in *instance) handle(r *referee, item api.Item) {
-	time.Sleep(r.w.upTo(30 * time.Millisecond))
-	if ack := r.w.intN(12) > 0; !in.dead() {
+	if !r.calm.Load() {
+		time.Sleep(r.w.upTo(30 * time.Millisecond))
+	}
+	if ack := r.calm.Load() || r.w.intN(12) > 0; !in.dead() {
 		r.ended(in, item, ack)
 		for again := true; again && !in.dead(); {
 			again = errors.Is(in.p.Settle("g", []string{item.Receipt}, ack), errDisk)
@@ -212,7 +221,8 @@ func runSchedule(w *world, f, excused faults, seed uint64) []string {
 		add(p) // all at once, each not knowing of the others
 	}
 	keys := []int{1, 5, 60}[seed%3]
-	for step := range 300 {
+	const steps = 300
+	for step := range steps {
 		running := w.running()
 		p, batch := running[w.intN(len(running))], make([]string, 1+w.intN(3))
 		for i := range batch {
@@ -249,21 +259,95 @@ func runSchedule(w *world, f, excused faults, seed uint64) []string {
 		case roll < 19 && f.partitions:
 			p.cut(1 - p.side)
 			time.Sleep(20 * time.Millisecond)
+		case roll >= 97 && f.crashes:
+			// Each is back before anyone has seen it fail.
+			for range 1 + w.intN(4) {
+				if p = w.running()[w.intN(len(running))]; w.intN(2) == 0 {
+					p.save()
+				}
+				p.crash()
+				time.Sleep(w.upTo(100 * time.Millisecond))
+				if p = p.start(); w.intN(4) > 0 {
+					add(p)
+				}
+				time.Sleep(w.upTo(30 * time.Millisecond))
+			}
+		}
+		// The next change would end a stall, so there are many last ones.
+		if step == steps-1 || w.intN(30) == 0 {
+			r.awaitRecovery(add)
 		}
 	}
+	return r.verdict()
+}
+
+// recovery is how long a group may take to catch up once the faults have stopped, beside the back-off that it is in.
+const recovery = time.Second
+
+// awaitRecovery ends the faults, and requires the group to catch up soon. It adds an instance only if none is left.
+func (r *referee) awaitRecovery(add func(*process)) {
+	w := r.w
+	r.calm.Store(true)
+	defer r.calm.Store(false)
 	for _, p := range w.running() {
+		if p.broken.Store(false); p.full.Load() {
+			p.setFull(false)
+		}
 		if p.side != 0 {
 			p.cut(0)
 			time.Sleep(20 * time.Millisecond)
 		}
 	}
-	add(w.running()[0])
-	return r.verdict()
+	time.Sleep(50 * time.Millisecond) // for instances that are just coming or going
+	rested, staying := time.Now(), false
+	for _, p := range w.running() {
+		p.each(func(part *participant) {
+			staying = staying || slices.ContainsFunc(part.consumers, func(c *Consumer) bool { return !c.leaving })
+			for _, k := range part.keys {
+				if at := time.Now().Add(firstBackoff << k.failures); at.After(rested) {
+					rested = at
+				}
+			}
+		})
+	}
+	if !staying {
+		add(w.running()[0])
+	}
+	for problem := r.unfinished(); problem != ""; problem = r.unfinished() {
+		if time.Since(rested) > recovery {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.complain("a stall: %s", problem)
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// unfinished says what is wrong, unless no member has lag and each slot has one owner.
+func (r *referee) unfinished() string {
+	var owners [slots]int
+	for _, p := range r.w.running() {
+		if lag := p.lag(); lag > 0 {
+			return fmt.Sprintf("%s has a lag of %d", p.name, lag)
+		}
+		p.each(func(part *participant) {
+			for slot, held := range part.held {
+				if held {
+					owners[slot]++
+				}
+			}
+		})
+	}
+	if slot := slices.IndexFunc(owners[:], func(count int) bool { return count != 1 }); slot >= 0 {
+		return fmt.Sprintf("slot %d has %d owners", slot, owners[slot])
+	}
+	return ""
 }
 
 func (r *referee) verdict() []string {
 	w := r.w
-	for quiet, count := 0, -1; quiet < 3; time.Sleep(2 * time.Second) {
+	for quiet, count := 0, -1; quiet < 3; time.Sleep(recovery / 2) {
 		w.mu.Lock()
 		if quiet++; len(w.sent) != count {
 			quiet, count = 0, len(w.sent)

@@ -17,6 +17,7 @@ import (
 	"github.com/swimd/swimd/internal/catalog"
 	"github.com/swimd/swimd/internal/eventlog"
 	"github.com/swimd/swimd/internal/idset"
+	"github.com/swimd/swimd/internal/wait"
 	"github.com/swimd/swimd/swim"
 )
 
@@ -30,7 +31,8 @@ type world struct {
 	rand  *rand.Rand
 	hosts []*host
 	// sent has every batch, with all that its publisher had then.
-	sent []sent
+	sent      []sent
+	published map[*disseminate.Batch]time.Time
 }
 
 type sent struct {
@@ -60,6 +62,15 @@ type host struct {
 	amnesia bool
 	// next is the first of world.sent that the log may lack.
 	next int
+	// saved is guarded by writing.
+	saved checkpoint
+}
+
+// checkpoint is what a run saved, and how many entries that takes in. Reports are no part of it.
+type checkpoint struct {
+	records [][]byte
+	origins origins
+	entries int
 }
 
 // process is one run of a host.
@@ -78,7 +89,7 @@ type process struct {
 func inWorld(t *testing.T, seed uint64, test func(*world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, room: defaultRoom, rand: rand.New(rand.NewPCG(seed, 1))}
+		w := &world{t: t, room: defaultRoom, rand: rand.New(rand.NewPCG(seed, 1)), published: map[*disseminate.Batch]time.Time{}}
 		defer func() {
 			for _, p := range w.running() {
 				p.crash()
@@ -121,7 +132,7 @@ func (w *world) join(names ...string) (list []*process) {
 	return list
 }
 
-// start replays the whole log, and syncs with a peer, as a replica with no checkpoint would.
+// start replays the log from the checkpoint, and syncs with a peer, as a replica would.
 func (h *host) start() *process {
 	w := h.w
 	p := &process{host: h, nonce: uint32(w.intN(1 << 30)), ready: make(chan struct{})}
@@ -132,7 +143,11 @@ func (h *host) start() *process {
 	p.log, p.room = h, w.room
 	p.behind.Store(true)
 	h.writing.Lock()
-	p.Follow(h.entries[h.dropped:])
+	maps.Copy(p.origins, h.saved.origins)
+	if err := p.Merge(h.saved.records); err != nil {
+		w.t.Error(err)
+	}
+	p.Follow(h.entries[max(h.dropped, h.saved.entries):])
 	w.mu.Lock()
 	h.run = p
 	w.mu.Unlock()
@@ -148,9 +163,40 @@ func (h *host) start() *process {
 		if time.Sleep(w.upTo(20 * time.Millisecond)); p.ctx.Err() == nil {
 			p.sync()
 			close(p.ready)
+			p.compare()
 		}
 	}()
 	return p
+}
+
+// compare syncs with a peer whose digest has differed from ours for a while, as a replica would.
+func (p *process) compare() {
+	for was := p.Digest(); wait.For(p.ctx, 500*time.Millisecond) == nil; {
+		ours := p.Digest()
+		for _, peer := range p.reachable() {
+			if ours == was && peer.Digest() != ours && !p.full.Load() {
+				p.pull(peer)
+			}
+		}
+		was = ours
+	}
+}
+
+func (p *process) pull(peer *process) {
+	if err := p.Merge(pagesOf(peer.Groups)); err != nil {
+		p.w.t.Error(err)
+	}
+}
+
+func (p *process) save() {
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.saved = checkpoint{origins: maps.Clone(p.origins), entries: len(p.entries)}
+	for _, g := range p.groups {
+		p.saved.records = append(p.saved.records, encode(g.whole()))
+	}
 }
 
 func (p *process) reachable() []*process {
@@ -162,9 +208,7 @@ func (p *process) reachable() []*process {
 
 func (p *process) sync() {
 	if peers := slices.DeleteFunc(p.reachable(), func(peer *process) bool { return peer.behind.Load() }); len(peers) > 0 {
-		if err := p.Merge(pagesOf(peers[p.w.intN(len(peers))].Groups)); err != nil {
-			p.w.t.Error(err)
-		}
+		p.pull(peers[p.w.intN(len(peers))])
 	}
 	p.behind.Store(false)
 	p.Review()
@@ -298,6 +342,7 @@ func (p *process) append(choose func() *disseminate.Batch) (b *disseminate.Batch
 	}
 	if b != nil {
 		entry = eventlog.Entry{Record: &disseminate.Record{Batch: b}, Position: p.position(len(p.entries)), Time: time.Now()}
+		entry.Age = time.Since(p.w.published[b])
 		p.entries, p.have[b.First.Origin] = append(p.entries, entry), b.Last().Seq
 	}
 	p.w.mu.Unlock()
@@ -320,7 +365,7 @@ func (p *process) Publish(pub disseminate.Publication) (disseminate.Receipt, err
 			return nil
 		}
 		b := &disseminate.Batch{First: idset.ID{Origin: origin, Seq: p.have[origin] + 1}, Count: pub.Count, Member: p.name, Topic: pub.Topic, Body: pub.Body}
-		p.w.sent = append(p.w.sent, sent{b, maps.Clone(p.have)})
+		p.w.sent, p.w.published[b] = append(p.w.sent, sent{b, maps.Clone(p.have)}), time.Now()
 		return b
 	})
 	if b == nil {
@@ -343,6 +388,13 @@ func (h *host) dropAll(amnesia bool) {
 	h.w.mu.Lock()
 	defer h.w.mu.Unlock()
 	h.dropped, h.amnesia = len(h.entries), amnesia
+}
+
+// dropUpTo lets it take the first few entries.
+func (h *host) dropUpTo(count int) {
+	h.w.mu.Lock()
+	defer h.w.mu.Unlock()
+	h.dropped = count
 }
 
 type playedReplica process
