@@ -104,6 +104,8 @@ type EventCounts struct {
 	// Held counts the batches that wait for a predecessor, and Origins the entries of the version vector.
 	Held, Origins int
 	LogBytes      int64
+	// LogFault is why the log takes no writes, or nil.
+	LogFault error
 }
 
 // NewEvents returns the events of a run that starts now.
@@ -159,7 +161,8 @@ func (e *Events) Receive(from swim.Sender, m *EventMessage) {
 // Counts returns the account so far.
 func (e *Events) Counts() EventCounts {
 	counts := e.counts
-	counts.Held, counts.Origins, counts.LogBytes = e.held.count, len(e.log.durable.Vector), e.log.bytes
+	counts.Held, counts.Origins = e.held.count, len(e.log.durable.Vector)
+	counts.LogBytes, counts.LogFault = e.log.bytes, e.log.fault
 	return counts
 }
 

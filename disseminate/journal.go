@@ -68,9 +68,6 @@ func (e *Events) hasRoom() bool {
 	return e.log.backlogBytes < maxBacklog && e.log.bytes < 2*e.retention.Bytes+maxBacklog
 }
 
-// LogFault returns why the log takes no writes, or nil.
-func (e *Events) LogFault() error { return e.log.fault }
-
 // flushLog starts the next write, if there is none under way and something to do.
 func (e *Events) flushLog() swim.Time {
 	j := &e.log

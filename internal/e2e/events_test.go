@@ -141,6 +141,7 @@ func TestFullDiskRefusesPublishesUntilThereIsRoom(t *testing.T) {
 	if refusal == nil || !strings.Contains(refusal.Error(), "no space left") || !strings.Contains(fmt.Sprint(full.Self().Problems), "publishing is refused") {
 		t.Fatalf("the refusal is %v, and the problems are %q", refusal, full.Self().Problems)
 	}
+	script(t, ".", `curl -sf --unix-socket "$SOCKET" localhost/metrics | grep -x 'swimd_disk_ok 0'`, "SOCKET="+full.Socket())
 	healthy.Register("web", api.Registration{Port: 80})
 	membership.Wait(api.ServiceUp)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)

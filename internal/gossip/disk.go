@@ -23,7 +23,7 @@ func (e effects) ReadLog(q *disseminate.Query) {
 // reportLogFault logs the start and the end of a run of failed writes. It tells the
 // cluster too, by the one way that needs no disk, so that groups go on without this member.
 func (d *Driver) reportLogFault() {
-	err := d.node.LogFault()
+	err := d.node.EventCounts().LogFault
 	failing := err != nil
 	if failing == d.logFailing {
 		return

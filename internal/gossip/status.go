@@ -33,7 +33,7 @@ func (d *Driver) Status() (status Status) {
 			}
 		}
 		status.Problems = append(status.Problems, d.pathProblems()...)
-		if err := d.node.LogFault(); err != nil {
+		if err := d.node.EventCounts().LogFault; err != nil {
 			status.Problems = append(status.Problems, "publishing is refused, and events from peers wait, until the disk takes writes again: "+err.Error())
 		}
 	})

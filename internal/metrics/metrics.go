@@ -65,7 +65,7 @@ func (out output) agent(r Reading) {
 	out.gauge("problems", "The number of problems that `swimd status` lists.", len(r.Self.Problems))
 	out.gauge("keys", "The number of installed keys.", len(r.Self.Keys))
 	out.gauge("reload_ok", "0 if the last reload failed.", oneIf(r.ReloadOK))
-	out.gauge("disk_ok", "0 if the last write to the state file failed.", oneIf(r.DiskOK))
+	out.gauge("disk_ok", "0 if the last write to the state file or the event log failed.", oneIf(r.DiskOK && r.Events.LogFault == nil))
 }
 
 func (out output) cluster(r Reading) {

@@ -107,9 +107,6 @@ func (n *Node) Lamport() uint64 { return uint64(n.clock) }
 // EventCounts returns the account of this run's published events.
 func (n *Node) EventCounts() disseminate.EventCounts { return n.events.Counts() }
 
-// LogFault returns why the event log takes no writes, or nil.
-func (n *Node) LogFault() error { return n.events.LogFault() }
-
 // Unacknowledged is 0 once every pushed update and event has reached its next hop.
 func (n *Node) Unacknowledged() int { return n.pusher.Pending() + n.events.Unacknowledged() }
 

@@ -408,11 +408,11 @@ func TestHungDiskIsAFaultUntilItsWriteEnds(t *testing.T) {
 	p.mustPublish(p.Hosts[0], order{})
 	p.Run(14 * second)
 	h.DiskDelay = 0
-	slow := h.Node().LogFault()
+	slow := h.Node().EventCounts().LogFault
 	p.Run(2 * second)
-	hung := h.Node().LogFault()
+	hung := h.Node().EventCounts().LogFault
 	p.agrees(5 * second)
-	if ended := h.Node().LogFault(); slow != nil || hung == nil || ended != nil {
+	if ended := h.Node().EventCounts().LogFault; slow != nil || hung == nil || ended != nil {
 		t.Errorf("after 14 s the fault was %v, after 16 s %v, and at the end %v", slow, hung, ended)
 	}
 	p.nobodyFailed()
