@@ -118,7 +118,8 @@ func (s *Server) putValue(w http.ResponseWriter, r *http.Request, _ query) error
 	}
 	return s.withBody(w, r, "value", api.MaxValue, func(value []byte) error {
 		awaitSync(r, s.cfg.Values.Ready(), writeWait) // or the write would conflict with the version that the sync brings
-		tag, err := s.cfg.Values.Put(key, value, parseCondition(r))
+		// The key is a part of the request's line, which the store would keep alive.
+		tag, err := s.cfg.Values.Put(strings.Clone(key), value, parseCondition(r))
 		if err != nil {
 			return writeValueProblem(err)
 		}

@@ -3,6 +3,7 @@ package feed
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
@@ -44,27 +45,37 @@ func (s *Subscription) takeSnapshot() snapshot {
 	if s.readsCatalog() {
 		item, positions[f.catalogRing] = f.catalog.Snapshot(s.selection)
 	}
-	if s.prefixes != nil {
-		f.valueRing.mu.Lock()
-		view := f.view
-		positions[f.valueRing], f.watched = f.valueRing.end(), true
-		f.valueRing.mu.Unlock()
+	if s.prefixes == nil {
+		return snapshot{encode(&item), nil, positions}
+	}
+	f.valueRing.mu.Lock()
+	view := f.view
+	positions[f.valueRing], f.watched = f.valueRing.end(), true
+	f.valueRing.mu.Unlock()
 
-		if view.Latest.Lamport >= item.Lamport {
-			item.Lamport, item.Origin = view.Latest.Lamport, view.Latest.Member
-		}
-		entries, size := view.List(s.prefixes), 0
-		item.Values = []api.Value{}
-		for entry := range entries {
-			if size += entry.Size(); size > sharedValueBytes {
-				item.Values = nil
-				head := encode(&item)
-				return snapshot{append(head[:len(head)-1], `,"values":`...), closingValues(entries), positions}
-			}
-			item.Values = append(item.Values, entry.Value())
+	if view.Latest.Lamport >= item.Lamport {
+		item.Lamport, item.Origin = view.Latest.Lamport, view.Latest.Member
+	}
+	line, entries := encode(&item), view.List(s.prefixes)
+	line = append(line[:len(line)-1], `,"values":`...)
+	size, fits := sizeUpTo(sharedValueBytes, entries)
+	if !fits {
+		return snapshot{line, closingValues(entries), positions}
+	}
+	line = slices.Grow(line, size)
+	for part := range closingValues(entries) {
+		line = append(line, part...)
+	}
+	return snapshot{line, nil, positions}
+}
+
+func sizeUpTo(limit int, entries iter.Seq[*kv.Entry]) (size int, fits bool) {
+	for entry := range entries {
+		if size += entry.Size(); size > limit {
+			return 0, false
 		}
 	}
-	return snapshot{encode(&item), nil, positions}
+	return size, true
 }
 
 func closingValues(entries iter.Seq[*kv.Entry]) iter.Seq[[]byte] {
