@@ -62,7 +62,8 @@ func (d *delivery) item(self string) api.Item {
 		return item
 	}
 	item.Type, item.Lamport, item.Origin, item.Time = api.Event, e.lamport, e.source.member, e.source.time
-	item.ID, item.Topic, item.Seq, item.Content = e.id.String(), e.source.topic, e.id.Seq, api.NewContent(e.Key, e.Payload)
+	item.ID, _, _ = strings.Cut(item.Receipt, ".")
+	item.Topic, item.Seq, item.Content = e.source.topic, e.id.Seq, api.NewContent(e.Key, e.Payload)
 	return item
 }
 
@@ -105,7 +106,9 @@ type receipt struct {
 }
 
 func (r receipt) String() string {
-	return r.id.String() + "." + strconv.FormatUint(uint64(r.seat), 36) + "." + strconv.FormatUint(r.serial, 36)
+	text := append(make([]byte, 0, 64), r.id.String()...)
+	text = strconv.AppendUint(append(text, '.'), uint64(r.seat), 36)
+	return string(strconv.AppendUint(append(text, '.'), r.serial, 36))
 }
 
 func parseReceipt(text string) (receipt, bool) {

@@ -101,13 +101,15 @@ func (p *participant) flush(now time.Time) {
 	for _, k := range note.dead {
 		dead = append(dead, k.queue[0])
 	}
+	ids := make([]idset.ID, 0, len(note.done)+len(note.dead))
 	for _, k := range slices.Concat(note.done, note.dead) {
 		if e := k.queue[0]; e.gap != nil {
 			r.Acked.Union(e.gap.ids)
 		} else {
-			r.Acked.Add(idset.One(e.id))
+			ids = append(ids, e.id)
 		}
 	}
+	r.Acked.Union(idset.Of(ids))
 	go p.write(r, dead)
 }
 

@@ -151,7 +151,11 @@ func (gs *Groups) settle(name string, receipts []receipt, ack bool) (written <-c
 	}
 	p, now := g.participate(), time.Now()
 	defer g.advance()
-	stale = slices.DeleteFunc(slices.Clone(receipts), func(r receipt) bool { return p.settle(r, ack, now) })
+	for _, r := range receipts {
+		if !p.settle(r, ack, now) {
+			stale = append(stale, r)
+		}
+	}
 	return p.written(), stale, nil
 }
 
