@@ -20,17 +20,21 @@ func (h *host) miss(other *host) {
 func TestAMemberThatHearsLateOfAGroupOwesItOnlyItsOwnTopics(t *testing.T) {
 	for topic, want := range map[string]string{"other": "", "t": "expired"} {
 		inWorld(t, 1, func(w *world) {
-			members := w.join("a", "b")
-			a, b := members[0], members[1]
+			members := w.join("a", "b", "c")
+			a, b, companion := members[0], members[1], members[2]
 			a.publish(topic, "k")
 			time.Sleep(time.Second)
 			b.cut(1)
+			companion.cut(1)
 			a.define(api.GroupSettings{Topics: []string{"t"}})
-			time.Sleep(2 * newsAge)
+			time.Sleep(newsAge)
 			a.dropUpTo(1)
 			b.dropAll(false)
+			companion.dropAll(false)
 			b.cut(0)
+			companion.cut(0)
 			time.Sleep(50 * time.Millisecond)
+			b.pull(companion) // which knows no better
 			c := b.consume(10)
 			time.Sleep(2 * time.Second)
 			if c.expect(want); b.lag() != 0 {
@@ -47,7 +51,7 @@ func TestAMemberThatHearsLateOfAGroupAndIsLeftAloneStillGetsItsGap(t *testing.T)
 		b.cut(1)
 		a.define(api.GroupSettings{Topics: []string{"t"}})
 		b.publish("t", "k")
-		time.Sleep(2 * newsAge)
+		time.Sleep(newsAge)
 		b.dropAll(false)
 		b.cut(0)
 		time.Sleep(50 * time.Millisecond)

@@ -264,6 +264,7 @@ func (gs *Groups) Page(summary, cursor []byte, room int) (page, next []byte, _ e
 		r := gs.deleted.record(name)
 		if g := gs.groups[name]; g != nil {
 			r = g.whole()
+			r.Doubting = !g.doubtedAt.IsZero()
 			for _, from := range g.reports {
 				r.Reports = append(r.Reports, *from)
 			}
@@ -289,7 +290,9 @@ func (gs *Groups) Merge(pages [][]byte) (err error) {
 	defer gs.mu.Unlock()
 	for _, r := range records {
 		if g := gs.merge(r, false); g != nil {
-			g.doubtedAt = time.Time{}
+			if !r.Doubting {
+				g.doubtedAt = time.Time{}
+			}
 			g.suspectGap()
 		}
 	}

@@ -24,6 +24,8 @@ type record struct {
 	Reports  []report  `cbor:"8,keyasint,omitempty"`
 	// Surveyed is set in checkpoints alone. It spares the next run a survey.
 	Surveyed bool `cbor:"9,keyasint,omitempty"`
+	// Doubting is set in syncs alone. It says that the sender may owe events of other topics, and so cannot end a doubt.
+	Doubting bool `cbor:"10,keyasint,omitempty"`
 }
 
 // bare reports whether it says nothing but its epoch, as a deletion does.
