@@ -70,6 +70,8 @@ func FuzzSummary(f *testing.F) {
 	m, peer := contested(f)
 	_, cursor, _ := peer.Page(m.Summary(), nil, 0)
 	f.Add(m.Summary(), cursor, 0)
+	m.wholeBytes = 0
+	f.Add(m.Summary(), []byte{2}, 0)
 	f.Add(newMember(f, "c").Summary(), []byte{}, 1<<20)
 	f.Fuzz(func(t *testing.T, summary, cursor []byte, room int) {
 		fuzztest.BoundAllocation(t, 4<<20+4000*(len(summary)+len(cursor)))

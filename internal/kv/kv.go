@@ -31,7 +31,9 @@ type Store struct {
 	// view is all that readers touch, so they wait for nothing.
 	view   atomic.Pointer[View]
 	writer writer
-	dead   recent.Cache[deadAsOf]
+	live   recent.Cache[liveAsOf]
+	// wholeBytes is a field so that tests can make a small vector count as large.
+	wholeBytes int
 
 	mu       sync.Mutex
 	state    state
@@ -45,7 +47,7 @@ func Open(disk *store.Store, cluster, self string, replica Replica) (*Store, err
 }
 
 func newStore(cluster, self string, replica Replica) *Store {
-	s := &Store{replica: replica, tables: tablesOf(cluster), writer: newWriter(), state: newState(self)}
+	s := &Store{replica: replica, tables: tablesOf(cluster), writer: newWriter(), state: newState(self), wholeBytes: wholeBytes}
 	s.publish()
 	return s
 }

@@ -57,7 +57,7 @@ type syncUnderWay struct {
 // start is a new run. Its clock may be decades off, or exactly another's.
 func (w *world) start(t *rapid.T, from *player) *player {
 	p := &player{member: from.backup(), year: rapid.IntRange(2020, 2024).Draw(t, "year"), got: maps.Clone(from.got), buried: maps.Clone(from.buried)}
-	p.setClock(p.year)
+	p.setClock(p.year).wholeBytes = rapid.SampledFrom([]int{wholeBytes, 2 * writerBytes, 0}).Draw(t, "whole")
 	w.nameWriter(p)
 	return p
 }
@@ -66,7 +66,7 @@ func (w *world) start(t *rapid.T, from *player) *player {
 func (w *world) nameWriter(p *player) {
 	if p.writer.last.Seq == 0 {
 		w.writers++
-		p.writer.last.Origin = w.writers * 0x9e3779b97f4a7c15
+		p.writer.last.Origin = w.writers*0x9e3779b97f4a7c15&^(shards-1) | w.writers%3 // so that some share a shard
 	}
 }
 

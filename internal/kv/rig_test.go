@@ -2,6 +2,7 @@ package kv
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -63,7 +64,7 @@ func (m *member) setClock(year int) *member {
 // backup returns what another run would start from, if the disk were copied now.
 func (m *member) backup() *member {
 	restored := newMember(m.t, m.state.self)
-	restored.state.View, restored.state.seen = m.state.View, m.state.seen.Clone()
+	restored.state.View, restored.state.seen = m.state.View, *m.state.seen.snapshot()
 	restored.state.tree = m.state.tree.Clone()
 	restored.publish()
 	return restored
@@ -123,20 +124,28 @@ func (m *member) dump() string {
 	var text strings.Builder
 	var counts api.ValueCounts
 	var sum uint64
+	var sums [shards]uint64
+	seen, _ := m.state.seen.snapshot().whole(math.MaxInt)
 	view := m.View()
 	for e := range view.List(Under()) {
 		fmt.Fprintf(&text, "%q %s %v\n", e.key, e.Tag(), e.versions)
 		counts = api.ValueCounts{Keys: counts.Keys + 1, Bytes: counts.Bytes + e.Size(), Conflicts: counts.Conflicts + min(len(e.Versions())-1, 1)}
 		for _, v := range e.versions {
-			if sum ^= hashID(v.ID); !m.state.seen.Has(v.ID) {
+			sums[shardOf(v.ID.Origin)] ^= hashID(v.ID)
+			if sum ^= hashID(v.ID); !seen.Has(v.ID) {
 				m.t.Fatalf("%v is live and not seen", v.ID)
 			}
 		}
 	}
-	if counts != view.Counts || sum != view.sum || m.state.seen.Len() != view.seenCount {
-		m.t.Fatalf("the view says %+v, and holds %+v, sum %d and %d ids", view, counts, sum, m.state.seen.Len())
+	for i, want := range sums {
+		if m.state.seen[i].live != want {
+			m.t.Fatalf("shard %d has the sum %d, and holds %d", i, m.state.seen[i].live, want)
+		}
 	}
-	return fmt.Sprint(text.String(), slices.Collect(m.state.seen.Spans()), m.Digest())
+	if counts != view.Counts || sum != view.sum || seen.Len() != view.seenCount {
+		m.t.Fatalf("the view says %+v, and holds %+v, sum %d and %d ids", view, counts, sum, seen.Len())
+	}
+	return fmt.Sprint(text.String(), slices.Collect(seen.Spans()), m.Digest())
 }
 
 func must(t rapid.TB, err error) {

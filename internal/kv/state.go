@@ -14,7 +14,7 @@ type Change struct {
 type state struct {
 	View
 	self string
-	seen idset.Set
+	seen vector
 
 	// changes have not been published. No checkpoint has the unsaved keys, or more than savedCount ids.
 	changes    []Change
@@ -48,10 +48,9 @@ func (s *state) join(key string, dead func(idset.ID) bool, added []version, caus
 
 // see reports whether an id is new.
 func (s *state) see(id idset.ID) bool {
-	if s.seen.Has(id) {
+	if !s.seen.add(id) {
 		return false
 	}
-	s.seen.Add(idset.One(id))
 	s.seenCount++
 	return true
 }
@@ -80,7 +79,9 @@ func (s *state) count(e *Entry, sign int) {
 	s.Counts.Bytes += sign * e.Size()
 	s.Counts.Conflicts += sign * min(e.Conflicts(), 1)
 	for _, v := range e.versions {
-		s.sum ^= hashID(v.ID)
+		hash := hashID(v.ID)
+		s.sum ^= hash
+		s.seen[shardOf(v.ID.Origin)].live ^= hash
 	}
 }
 

@@ -11,17 +11,12 @@ import (
 	"github.com/swimd/swimd/internal/idset"
 )
 
-// summary is what a member that asks for a sync has.
-type summary struct {
-	Sum  uint64    `cbor:"1,keyasint"`
-	Seen idset.Set `cbor:"2,keyasint"`
-}
-
 // page is part of the answer. Each stands for itself, so the values may change between pages.
 type page struct {
-	// Dead, on the first page, is every id that the sender has seen and does not hold.
+	// Dead is ids that the sender has seen and does not hold. They all come before
+	// any key, so that a version which replaced one of them cannot be missed.
 	Dead idset.Set `cbor:"1,keyasint,omitzero"`
-	// Keys are in order, and have the versions that the asker has not seen.
+	// Keys are in order, and have the versions that the asker may not have seen.
 	Keys []offer `cbor:"2,keyasint,omitempty"`
 }
 
@@ -30,62 +25,61 @@ type offer struct {
 	Versions []version `cbor:"2,keyasint"`
 }
 
-// A cursor is the id and then the key of the next version. One key's versions may be too large for one page.
+// While there are dead ids to send, a cursor is one byte: the next shard. Then it is the id
+// and the key of the next version, since one key's versions may be too large for one page.
 const cursorIDSize = 16
 
 var errMalformed = errors.New("a sync of the values is malformed")
 
-// Digest covers the dead ids by their count. Without that, a member that missed both
-// a put and its delete would look up to date, and would take the put from a stale peer.
-func (s *Store) Digest() uint32 {
-	view := s.View()
-	if view.seenCount == 0 {
-		return 0
-	}
-	return max(uint32(view.sum^hashID(idset.ID{Seq: view.seenCount})), 1)
-}
-
-// Summary returns the version vector of the whole store.
-func (s *Store) Summary() []byte {
-	view, seen := s.snapshot()
-	return encode(summary{view.sum, seen})
-}
-
-func (s *Store) snapshot() (*View, idset.Set) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.View(), s.state.seen.Clone()
-}
-
 // Page returns about room bytes of what the member with this summary lacks.
 func (s *Store) Page(theirSummary, cursor []byte, room int) (body, next []byte, _ error) {
 	var theirs summary
-	if cbor.Unmarshal(theirSummary, &theirs) != nil || len(cursor) > 0 && len(cursor) <= cursorIDSize {
+	if cbor.Unmarshal(theirSummary, &theirs) != nil || len(cursor) > 1 && len(cursor) <= cursorIDSize {
 		return nil, nil, errMalformed
 	}
-	var p page
-	view := s.View()
-	if len(cursor) == 0 {
-		var seen idset.Set
-		if view, seen = s.snapshot(); view.sum == theirs.Sum && seen.Without(theirs.Seen).IsZero() {
-			return nil, nil, nil
-		}
-		p.Dead, cursor = s.deadIDs(view, seen), make([]byte, cursorIDSize)
+	view, seen := s.snapshot()
+	stale := theirs.stale(view, seen)
+	if stale == [shards]bool{} {
+		return nil, nil, nil
 	}
-	p.Keys, next = view.unseen(theirs.Seen, cursor, room)
+	var p page
+	if len(cursor) <= 1 {
+		if p.Dead, next, room = deadIDs(seen, stale, s.liveIDs(view), cursor, room); next != nil {
+			return encode(p), next, nil
+		}
+		cursor = make([]byte, cursorIDSize)
+	}
+	lacks := func(id idset.ID) bool { return stale[shardOf(id.Origin)] && !theirs.Seen.Has(id) }
+	p.Keys, next = view.offers(lacks, cursor, room)
 	return encode(p), next, nil
 }
 
-// deadAsOf is the dead ids of one view.
-type deadAsOf struct {
+// deadIDs returns those of the stale shards from a cursor on, and the room that is left. It takes whole shards, and at least one.
+func deadIDs(seen *vector, stale [shards]bool, live idset.Set, cursor []byte, room int) (dead idset.Set, next []byte, _ int) {
+	for i := range shards {
+		if !stale[i] || len(cursor) > 0 && i < int(cursor[0]) {
+			continue
+		}
+		if room < 0 && !dead.IsZero() {
+			return dead, []byte{byte(i)}, 0
+		}
+		more := seen[i].seen.Without(live)
+		dead.Union(more)
+		room -= len(encodeIDs(more))
+	}
+	return dead, nil, room
+}
+
+// liveAsOf is the live ids of one view.
+type liveAsOf struct {
 	view *View
 	ids  idset.Set
 }
 
-// deadIDs goes through every key, so peers that ask at about the same time share the result.
-func (s *Store) deadIDs(view *View, seen idset.Set) idset.Set {
-	return s.dead.Get("", func(d deadAsOf) bool { return d.view == view }, func() deadAsOf {
-		return deadAsOf{view, seen.Without(view.liveIDs())}
+// liveIDs goes through every key, so peers that ask at about the same time share the result.
+func (s *Store) liveIDs(view *View) idset.Set {
+	return s.live.Get("", func(l liveAsOf) bool { return l.view == view }, func() liveAsOf {
+		return liveAsOf{view, view.liveIDs()}
 	}).ids
 }
 
@@ -99,13 +93,13 @@ func (v *View) liveIDs() idset.Set {
 	return idset.Of(ids)
 }
 
-// unseen returns versions from a cursor on: at least one, if there is any.
-func (v *View) unseen(seen idset.Set, cursor []byte, room int) (offers []offer, next []byte) {
+// offers returns the lacked versions from a cursor on: at least one, if there is any.
+func (v *View) offers(lacks func(idset.ID) bool, cursor []byte, room int) (offers []offer, next []byte) {
 	firstID, firstKey := cursor[:cursorIDSize], string(cursor[cursorIDSize:])
 	for e := range v.from(firstKey) {
 		var lacked []version
 		for _, held := range e.versions {
-			if !seen.Has(held.ID) && (e.key != firstKey || bytes.Compare(appendID(nil, held.ID), firstID) >= 0) {
+			if lacks(held.ID) && (e.key != firstKey || bytes.Compare(appendID(nil, held.ID), firstID) >= 0) {
 				lacked = append(lacked, held)
 			}
 		}
@@ -163,15 +157,14 @@ func (s *state) merge(p page) {
 	// Adding ids one at a time, in the order of their keys, would shift the runs of seen for each.
 	var offered []idset.ID
 	for i, o := range p.Keys {
-		p.Keys[i].Versions = slices.DeleteFunc(o.Versions, func(v version) bool { return s.seen.Has(v.ID) || p.Dead.Has(v.ID) })
+		p.Keys[i].Versions = slices.DeleteFunc(o.Versions, func(v version) bool { return s.seen.has(v.ID) || p.Dead.Has(v.ID) })
 		for _, v := range p.Keys[i].Versions {
 			offered = append(offered, v.ID)
 		}
 	}
 	news := idset.Of(offered)
-	news.Union(p.Dead.Without(s.seen))
-	s.seen.Union(news)
-	s.seenCount += news.Len()
+	news.Union(p.Dead)
+	s.seenCount += s.seen.union(news)
 
 	for _, o := range p.Keys {
 		if len(o.Versions) > 0 {
