@@ -67,7 +67,7 @@ type write struct {
 	err    error
 }
 
-// writer commits the writes that came during one commit together in the dr.
+// writer commits the writes that came during one commit together in the next.
 type writer struct {
 	mu    sync.Mutex
 	queue []*write
@@ -125,9 +125,9 @@ func (s *Store) submit(w *write) {
 	}
 }
 
-// gather lets the callers that can run just now add their writes first, since a note costs every
+// collect lets the callers that can run just now add their writes first, since a note costs every
 // member far more than a write in it does. It never waits for one that has yet to arrive.
-func (wr *writer) gather() (waiting []*write) {
+func (wr *writer) collect() (waiting []*write) {
 	for count := 0; ; count = len(waiting) {
 		wr.mu.Lock()
 		waiting = wr.queue
@@ -142,9 +142,9 @@ func (wr *writer) gather() (waiting []*write) {
 // commitNext settles as many of the waiting writes as fit in a note.
 func (s *Store) commitNext() {
 	wr := &s.writer
-	waiting := wr.gather()
+	waiting := wr.collect()
 
-	dr := draft{ready: s.IsReady(), view: s.View(), ahead: map[string]*Entry{}, writer: wr}
+	dr := draft{ready: s.IsReady(), view: s.View(), ahead: map[string]*Entry{}, last: wr.last, now: wr.now}
 	taken := 0
 	for ; taken < len(waiting) && dr.size < noteBytes; taken++ {
 		w := waiting[taken]
@@ -152,12 +152,7 @@ func (s *Store) commitNext() {
 	}
 	var err error
 	if len(dr.note.Deltas) > 0 {
-		body := encode(dr.note)
-		wr.committing.Store(&encodedNote{dr.note, body})
-		err = s.replica.Commit(topic, body, false)
-		if wr.committing.Store(nil); err != nil {
-			wr.last = newWriterID() // the note may yet turn up, or never
-		}
+		err = s.commit(&dr)
 	}
 	for _, w := range waiting[:taken] {
 		if err != nil {
@@ -170,15 +165,32 @@ func (s *Store) commitNext() {
 	wr.mu.Unlock()
 }
 
+func (s *Store) commit(dr *draft) error {
+	wr, body := &s.writer, encode(dr.note)
+	wr.committing.Store(&encodedNote{dr.note, body})
+	defer wr.committing.Store(nil)
+	err := s.replica.Commit(topic, body, false)
+	switch {
+	case err == nil:
+		wr.last = dr.last
+	case errors.Is(err, disseminate.ErrBusy):
+		// It never entered the log, so its ids are free. A new writer would be in every member's vector for good.
+	default:
+		wr.last = newWriterID() // the note may yet turn up, or never
+	}
+	return err
+}
+
 // draft is a note in the making, and the values as they will be after it.
 type draft struct {
-	writer *writer
-	ready  bool
-	view   *View
-	ahead  map[string]*Entry
-	grown  int
-	note   note
-	size   int
+	last  idset.ID
+	now   func() time.Time
+	ready bool
+	view  *View
+	ahead map[string]*Entry
+	grown int
+	note  note
+	size  int
 }
 
 func (dr *draft) add(w *write) (after *Entry, _ error) {
@@ -196,17 +208,17 @@ func (dr *draft) add(w *write) (after *Entry, _ error) {
 	for _, v := range before.live() {
 		d.Dead = append(d.Dead, v.ID)
 	}
-	id := dr.writer.last
+	id := dr.last
 	if !w.deletes {
 		id.Seq++
-		after = newEntry(w.key, []version{{ID: id, Value: bytes.Clone(w.value), Time: dr.writer.now().UnixNano(), Past: pastOf(id, before.live())}})
+		after = newEntry(w.key, []version{{ID: id, Value: bytes.Clone(w.value), Time: dr.now().UnixNano(), Past: pastOf(id, before.live())}})
 		d.Put = &after.versions[0]
 	}
 	growth := after.Size() - before.Size()
 	if total := dr.view.Counts.Bytes + dr.grown + growth; growth > 0 && total > api.MaxValuesBytes {
 		return nil, fmt.Errorf("%w: they would be %d bytes, and the limit is %d; delete some (each counts as at least %d bytes)", ErrFull, total, api.MaxValuesBytes, minCharge)
 	}
-	dr.writer.last, dr.ahead[w.key], dr.grown = id, after, dr.grown+growth
+	dr.last, dr.ahead[w.key], dr.grown = id, after, dr.grown+growth
 	dr.note.Deltas, dr.size = append(dr.note.Deltas, d), dr.size+d.encodedSize()
 	return after, nil
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/swimd/swimd/disseminate"
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/internal/store"
 )
@@ -91,6 +92,19 @@ func TestAFailedCommitFailsItsGroupAndItsIDsAreNotUsedAgain(t *testing.T) {
 		m.follow(m.notes[1]) // it reached the disk after all
 		m.want("k", "later", "unsettled")
 	})
+}
+
+func TestAWriteThatIsTurnedAwayAddsNothingToTheVector(t *testing.T) {
+	m := newMember(t, "a")
+	for range 20 {
+		m.commit = func() error { return disseminate.ErrBusy }
+		wantErrors(t, []error{putIf(m, "k", "refused", Condition{})()}, disseminate.ErrBusy)
+		m.commit = nil
+		m.put("k", "v")
+	}
+	if seen, _ := m.state.seen.snapshot().whole(wholeBytes); len(slices.Collect(seen.Spans())) != 1 {
+		t.Errorf("one run left %v", slices.Collect(seen.Spans()))
+	}
 }
 
 func TestTheTagNoticesALoserThatTheWriterHasNotSeen(t *testing.T) {
