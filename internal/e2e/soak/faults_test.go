@@ -42,11 +42,12 @@ func (s *soak) newRound() []func() {
 		{"one-way blocks of UDP", []testbed.Fault{testbed.Block(testbed.UDP, b, c)}},
 	}
 	signals := shuffled(s.rand, []syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT})
-	round := []func(){s.replaceVisitor, s.rotateKey}
+	round := []func(){s.replaceVisitor}
 	for i, o := range outages {
 		round = append(round, func() { s.suffer(o, signals[i]) })
 	}
-	return shuffled(s.rand, round)
+	// A rotation closes every stream. Early in a run of one round, their reopening would pass for a leak.
+	return slices.Insert(shuffled(s.rand, round), len(round)/2, s.rotateKey)
 }
 
 type outage struct {
