@@ -17,6 +17,8 @@ import (
 	"github.com/swimd/swimd/httpapi/api"
 	"github.com/swimd/swimd/httpapi/client"
 	"github.com/swimd/swimd/internal/agenttest"
+	"github.com/swimd/swimd/internal/kv/kvtest"
+	"github.com/swimd/swimd/internal/store"
 	"github.com/swimd/swimd/internal/wait"
 )
 
@@ -116,6 +118,40 @@ func TestAFullStoreRefusesOnlyWhatWouldAddToIt(t *testing.T) {
 	p.must(p.Client.DeleteValue(t.Context(), "last", client.Condition{}))
 	p.must(try("more", ""))
 	awaitValues(t, p.peer, api.ValueCounts{Keys: fullKeys - 1 + largestValue/leastCharge, Bytes: allValues})
+	p.stillWorks()
+}
+
+// saveTinyValues puts values in the data folder of an agent that has not started. As many requests would take a minute.
+func saveTinyValues(t *testing.T, a *agenttest.Agent, count int) {
+	values := kvtest.New(t, a.Name).MarkReady()
+	for i := range count {
+		values.Set(fmt.Sprint("config:service-", i), "tiny")
+	}
+	disk, err := store.Open(a.DataDir)
+	if err == nil {
+		defer disk.Close()
+		err = disk.Write(values.Changes()...)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTheMostKeysReachANewMemberAndItsSubscriberInBoundedMemory(t *testing.T) {
+	const mostKeys = allValues / leastCharge
+	full := agenttest.New(t, "peer")
+	saveTinyValues(t, full, mostKeys-1)
+	fill(t, full.Start(), "last", 1, "")
+	p := watch(t, agenttest.New(t, "subject").Joining(full).Start(), full, 900*mib)
+	awaitValues(t, p.Agent, api.ValueCounts{Keys: mostKeys, Bytes: allValues})
+	wantRefusal(t, "one key more", put(t.Context(), p.Agent, "more", ""), http.StatusRequestEntityTooLarge, "the limit is 67108864")
+	p.stall(20, "/v1/events?prefix=config&prefix=other-#")
+	feed, err := p.open("/v1/events?kind=kv")
+	p.must(err)
+	var snapshot struct{ Values []struct{ Key string } }
+	if p.must(json.NewDecoder(feed).Decode(&snapshot)); len(snapshot.Values) != mostKeys || snapshot.Values[mostKeys-1].Key != "last0" {
+		t.Errorf("the snapshot has %d values", len(snapshot.Values))
+	}
 	p.stillWorks()
 }
 
