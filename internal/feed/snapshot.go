@@ -3,7 +3,6 @@ package feed
 import (
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/swimd/swimd/httpapi/api"
@@ -56,26 +55,27 @@ func (s *Subscription) takeSnapshot() snapshot {
 	if view.Latest.Lamport >= item.Lamport {
 		item.Lamport, item.Origin = view.Latest.Lamport, view.Latest.Member
 	}
-	line, entries := encode(&item), view.List(s.prefixes)
-	line = append(line[:len(line)-1], `,"values":`...)
-	size, fits := sizeUpTo(sharedValueBytes, entries)
+	entries := view.List(s.prefixes)
+	count, fits := countWithin(sharedValueBytes, entries)
 	if !fits {
-		return snapshot{line, closingValues(entries), positions}
+		head := encode(&item)
+		return snapshot{append(head[:len(head)-1], `,"values":`...), closingValues(entries), positions}
 	}
-	line = slices.Grow(line, size)
-	for part := range closingValues(entries) {
-		line = append(line, part...)
+	item.Values = make([]api.Value, 0, count)
+	for entry := range entries {
+		item.Values = append(item.Values, entry.Value())
 	}
-	return snapshot{line, nil, positions}
+	return snapshot{encode(&item), nil, positions}
 }
 
-func sizeUpTo(limit int, entries iter.Seq[*kv.Entry]) (size int, fits bool) {
+func countWithin(bytes int, entries iter.Seq[*kv.Entry]) (count int, fits bool) {
 	for entry := range entries {
-		if size += entry.Size(); size > limit {
+		if bytes -= entry.Size(); bytes < 0 {
 			return 0, false
 		}
+		count++
 	}
-	return size, true
+	return count, true
 }
 
 func closingValues(entries iter.Seq[*kv.Entry]) iter.Seq[[]byte] {
