@@ -202,14 +202,19 @@ func (s *stream) write() {
 	}
 }
 
+// frameBuffers spare a large record, which goes to several peers, the growing of a buffer for each.
+var frameBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // writeFrames writes packets, each behind its length, with as few writes as their size allows.
 func (t *Transport) writeFrames(conn *tls.Conn, packets ...*node.Packet) error {
 	const writeFrom = 64 << 10
-	var buf bytes.Buffer
+	buf := frameBuffers.Get().(*bytes.Buffer)
+	defer frameBuffers.Put(buf)
+	buf.Reset()
 	for i, p := range packets {
 		start := buf.Len()
 		buf.Write(make([]byte, frameHeader))
-		wire.Encode(&buf, p)
+		wire.Encode(buf, p)
 		binary.BigEndian.PutUint32(buf.Bytes()[start:], uint32(buf.Len()-start-frameHeader))
 		if buf.Len() < writeFrom && i < len(packets)-1 {
 			continue
