@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"errors"
 	"maps"
 	"testing"
 	"time"
@@ -149,5 +150,30 @@ func TestAReportThatNeverCameByNoteHoldsUpNoHandover(t *testing.T) {
 		b.hold(false)
 		time.Sleep(time.Second)
 		successor.expect("t/k")
+	})
+}
+
+func TestARestartAndASyncWithAPeerThatLagsBringBackNoOldReport(t *testing.T) {
+	disk, err := store.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer disk.Close()
+	inWorld(t, 1, func(w *world) {
+		members := w.join("a", "b")
+		a, b := members[0], members[1]
+		c := a.consume(10, "t")
+		time.Sleep(time.Second)
+		stale := pagesOf(a.Groups)
+		c.Close()
+		time.Sleep(time.Second)
+		restarted := newGroups(Config{})
+		restarted.members.add(a.Groups.run(), false)
+		if err := errors.Join(disk.Write(b.Changes()...), restarted.load(disk), restarted.Merge(stale)); err != nil {
+			w.t.Fatal(err)
+		}
+		if consumers := restarted.List()[0].Consumers; len(consumers) > 0 {
+			w.t.Errorf("a handover would wait for %v", consumers)
+		}
 	})
 }

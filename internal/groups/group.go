@@ -100,7 +100,7 @@ func (g *group) start() idset.Set {
 // change returns an empty record of the group, for a note.
 func (g *group) change() *record { return &record{Name: g.name, Epoch: g.epoch} }
 
-// whole returns a copy of all but the reports.
+// whole returns a copy of it all. A checkpoint needs the reports too, or a sync with a peer that lags could bring back older ones.
 func (g *group) whole() *record {
 	r := g.change()
 	r.Definition, r.Overdue = g.definition, g.owed(idset.Set{})
@@ -112,6 +112,9 @@ func (g *group) whole() *record {
 	maps.DeleteFunc(g.failures, func(id idset.ID, _ int) bool { return g.progress.Done.Has(id) })
 	for id, count := range g.failures {
 		r.Failures = append(r.Failures, failure{ID: id, Count: count})
+	}
+	for _, from := range g.reports {
+		r.Reports = append(r.Reports, *from)
 	}
 	return r
 }

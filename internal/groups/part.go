@@ -265,9 +265,6 @@ func (gs *Groups) Page(summary, cursor []byte, room int) (page, next []byte, _ e
 		if g := gs.groups[name]; g != nil {
 			r = g.whole()
 			r.Doubting = !g.doubtedAt.IsZero()
-			for _, from := range g.reports {
-				r.Reports = append(r.Reports, *from)
-			}
 		}
 		page = append(page, encode(r)...)
 	}

@@ -317,11 +317,24 @@ func (r *referee) awaitRecovery(add func(*process)) {
 		if time.Since(rested) > recovery {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.complain("a stall: %s", problem)
+			r.complain("a stall: %s%s", problem, w.reports())
 			return
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
+}
+
+// reports has a line for each member, with its own report and those that it counts.
+func (w *world) reports() (text string) {
+	for _, p := range w.running() {
+		p.each(func(part *participant) {
+			text += fmt.Sprintf("\n%v with %d consumers:", part.own, len(part.consumers))
+			for _, r := range part.liveReports() {
+				text += fmt.Sprint(" ", *r)
+			}
+		})
+	}
+	return text
 }
 
 // unfinished says what is wrong, unless no member has lag and each slot has one owner.

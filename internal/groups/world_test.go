@@ -66,7 +66,7 @@ type host struct {
 	saved checkpoint
 }
 
-// checkpoint is what a run saved, and how many entries that takes in. Reports are no part of it.
+// checkpoint is what a run saved, and how many entries that takes in.
 type checkpoint struct {
 	records [][]byte
 	origins origins
