@@ -11,8 +11,6 @@ import (
 const (
 	// Two differences more than settle apart, with no change here between them, start a sync.
 	settle = 500 * time.Millisecond
-	// announceAfter is how long after a change peers see its digest. An older one would look like a difference.
-	announceAfter = 50 * time.Millisecond
 	// busySync is how long digests may keep differing while changes keep coming. It is less soon after a
 	// start or a gap, since the sync that followed may have been with a peer that lacked the same.
 	busySync = 30 * time.Second
@@ -57,23 +55,19 @@ func (r *Replica) Compare(peer swim.ID, digest uint32) {
 	chans.Offer(r.syncer.digests, peerDigest{peer: peer, digest: digest})
 }
 
-// announce brings the digest that peers see up to date, and returns it.
-func (r *Replica) announce() uint32 {
-	var digest uint32
-	for _, part := range r.parts {
-		digest = digest*31 + part.Digest()
+// refresh returns this member's digest, and starts its doubts afresh if that has changed.
+func (r *Replica) refresh() uint32 {
+	c := &r.comparer
+	if digest := r.announce(); digest != c.digest {
+		c.digest, c.doubted = digest, time.Time{}
 	}
-	if digest != r.comparer.digest {
-		r.comparer.digest, r.comparer.doubted = digest, time.Time{}
-		r.cluster.SetStateDigest(digest)
-	}
-	return digest
+	return c.digest
 }
 
 // compare syncs if a difference is more than a note on its way. A sync only pulls, and in a large
 // cluster a peer may never meet us twice between changes. So one that lacks something is told to pull too.
 func (r *Replica) compare(ctx context.Context, theirs peerDigest) {
-	c, ours := &r.comparer, r.announce()
+	c, ours := &r.comparer, r.refresh()
 	futile := c.futile == [2]uint32{ours, theirs.digest} && time.Now().Before(c.futileUntil)
 	switch {
 	case theirs.digest == ours || theirs.digest == 0:

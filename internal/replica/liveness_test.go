@@ -134,7 +134,7 @@ func TestTwoSidesThatEachAgreeWithinThemselvesMeetWhileChangesKeepComing(t *test
 				for _, h := range n.hosts {
 					h.write(fmt.Sprint(i))
 				}
-				pass(announceAfter)
+				pass(announceEvery)
 				pairs := [][4]*host{{a, b, c, d}, {a, c, b, d}}[i%2]
 				meet(pairs[0], pairs[1])
 				ping(pairs[2], pairs[3], 1)

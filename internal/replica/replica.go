@@ -52,16 +52,17 @@ type Cluster interface {
 
 // Replica is safe for concurrent use. It is made with New, given its parts with Load, and then started.
 type Replica struct {
-	store    *store.Store
-	eventLog *eventlog.Log
-	log      *slog.Logger
-	parts    []Part
-	cluster  Cluster
-	roster   roster
-	saver    saver
-	syncer   syncer
-	fetcher  fetcher
-	comparer comparer
+	store     *store.Store
+	eventLog  *eventlog.Log
+	log       *slog.Logger
+	parts     []Part
+	cluster   Cluster
+	roster    roster
+	saver     saver
+	syncer    syncer
+	fetcher   fetcher
+	comparer  comparer
+	announcer announcer
 	// merging is held until what a sync brought is on the disk. A note must not
 	// outlive a crash without the state that it was based on.
 	merging sync.RWMutex
@@ -91,6 +92,9 @@ func (r *Replica) Load(parts ...Part) error {
 // Start saves and syncs in the background until the context ends. It must come before any Commit.
 func (r *Replica) Start(ctx context.Context, cluster Cluster) {
 	r.cluster = cluster
+	r.announcer.mu.Lock()
+	r.announcer.tell = cluster.SetStateDigest
+	r.announcer.mu.Unlock()
 	go r.keepSaving(ctx)
 	go r.keepSyncing(ctx)
 	go r.answerPeers(ctx)
@@ -124,8 +128,8 @@ func (r *Replica) follow(entries []eventlog.Entry) {
 	for _, part := range r.parts {
 		changed = part.Follow(entries) || changed
 	}
-	if changed && !r.syncer.changed.Swap(true) {
-		r.syncer.outdated.Reset(announceAfter)
+	if changed {
+		r.announceChange()
 	}
 	r.saver.followed(entries[0].Position, entries[len(entries)-1].End(), size, changed)
 }

@@ -155,10 +155,10 @@ func TestOnlyALastingDifferenceStartsASync(t *testing.T) {
 		wantSilence("while each note was merely on its way", func() {
 			for i := range 20 {
 				a.write(fmt.Sprint(i))
-				pass(announceAfter)
+				pass(announceEvery)
 				ping(a, b, 1)
 				b.write(fmt.Sprint(i))
-				pass(announceAfter)
+				pass(announceEvery)
 				ping(a, b, 1)
 			}
 		})
@@ -177,7 +177,7 @@ func TestADifferenceIsFoundEvenWhileChangesKeepComing(t *testing.T) {
 		for i := range int(busySync/time.Second) + 3 {
 			a.write(fmt.Sprint(i))
 			b.write(fmt.Sprint(i))
-			pass(announceAfter)
+			pass(announceEvery)
 			ping(a, b, 1)
 		}
 		b.want(a.words.String())

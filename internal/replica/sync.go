@@ -25,10 +25,7 @@ type syncer struct {
 	digests chan peerDigest
 	// needed has a token when a sync is due whatever the digests say.
 	needed chan struct{}
-	// outdated yields a little after a change. A timer wakes no goroutine while subscribers are being told.
-	outdated *time.Timer
-	changed  atomic.Bool
-	ready    chan struct{}
+	ready  chan struct{}
 	// mending is held to change mended or close ready, which the end of patience does too.
 	mending sync.Mutex
 	// gaps counts the gaps in the log, the start being the first, and mended those that a sync has followed.
@@ -41,7 +38,7 @@ type syncer struct {
 func newSyncer() syncer {
 	return syncer{
 		asks: make(chan letter, waitingLetters), digests: make(chan peerDigest, 1),
-		needed: make(chan struct{}, 1), outdated: time.NewTimer(announceAfter), ready: make(chan struct{}),
+		needed: make(chan struct{}, 1), ready: make(chan struct{}),
 		caughtUp: func() {},
 	}
 }
@@ -78,7 +75,7 @@ func (r *Replica) fallBehind() {
 
 func (r *Replica) keepSyncing(ctx context.Context) {
 	s := &r.syncer
-	r.announce()
+	r.refresh()
 	chans.Signal(s.needed)
 	// While rounds of catching up fail, the next is due after a pause, or when the members change.
 	var (
@@ -91,10 +88,6 @@ func (r *Replica) keepSyncing(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-s.outdated.C:
-			s.changed.Store(false)
-			r.announce()
-			continue
 		case theirs := <-s.digests:
 			r.compare(ctx, theirs)
 			continue
@@ -174,7 +167,7 @@ func (r *Replica) mend(ctx context.Context, gaps uint64) {
 
 // sync takes in whatever a peer has that this member lacks, and returns that peer's standing.
 func (r *Replica) sync(ctx context.Context, peer swim.ID) (worst standing, _ error) {
-	defer r.announce()
+	defer r.refresh()
 	for _, part := range r.parts {
 		pages, theirs, err := r.fetch(ctx, peer, part)
 		if err == nil && len(pages) > 0 {
