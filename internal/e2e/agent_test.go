@@ -55,12 +55,17 @@ func TestDigAndCurlSeeAMemberDieAndReturn(t *testing.T) {
 	waitDig(t, b, answer)
 }
 
+func mountSmallDisk(t *testing.T, dir, size string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(dir, 0o700), syscall.Mount("tmpfs", dir, "tmpfs", 0, "size="+size)); err != nil {
+		t.Fatalf("this test needs root, to mount a small disk: %v", err)
+	}
+	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+}
+
 func TestAFullDiskRefusesWritesAndNothingElse(t *testing.T) {
 	disk := t.TempDir()
-	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=1m"); err != nil {
-		t.Fatal("mount a small disk: ", err)
-	}
-	t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
+	mountSmallDisk(t, disk, "1m")
 	a := agenttest.New(t, "a").Start()
 	b := agenttest.New(t, "b").Joining(a)
 	b.DataDir = disk

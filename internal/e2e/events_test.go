@@ -113,10 +113,7 @@ func TestHundredSIGKILLsUnderLoadLoseAndRepeatNothing(t *testing.T) {
 func TestFullDiskRefusesPublishesUntilThereIsRoom(t *testing.T) {
 	healthy := agenttest.New(t, "healthy").Start()
 	full := agenttest.New(t, "full").Joining(healthy)
-	if err := errors.Join(os.Mkdir(full.DataDir, 0o700), syscall.Mount("tmpfs", full.DataDir, "tmpfs", 0, "size=2m")); err != nil {
-		t.Fatalf("this test needs root, to mount a small disk: %v", err)
-	}
-	t.Cleanup(func() { _ = syscall.Unmount(full.DataDir, syscall.MNT_DETACH) })
+	mountSmallDisk(t, full.DataDir, "2m")
 	full.Start().WaitMember("healthy", "alive")
 	healthy.WaitMember("full", "alive")
 	var following sync.WaitGroup

@@ -75,10 +75,7 @@ func TestAGroupSkipsNothingThroughAHundredSIGKILLs(t *testing.T) {
 func TestAGroupGoesOnWithoutAMemberWhoseDiskIsFull(t *testing.T) {
 	healthy := agenttest.New(t, "healthy").Start()
 	full := agenttest.New(t, "full").Joining(healthy)
-	if err := errors.Join(os.Mkdir(full.DataDir, 0o700), syscall.Mount("tmpfs", full.DataDir, "tmpfs", 0, "size=2m")); err != nil {
-		t.Fatalf("this test needs root, to mount a small disk: %v", err)
-	}
-	t.Cleanup(func() { _ = syscall.Unmount(full.DataDir, syscall.MNT_DETACH) })
+	mountSmallDisk(t, full.DataDir, "2m")
 	full.Start()
 	journal, source := consumeOnEach(t, []*agenttest.Agent{healthy, full}), &grouptest.Source{T: t, Keys: 40}
 	// Every round must be handled whole, whichever members can.
