@@ -98,8 +98,12 @@ func (a *agent) bind(keyring *memberlist.Keyring) error {
 	return a.listenForGossip(keyring)
 }
 
+func (a *agent) identity() store.Identity {
+	return store.Identity{Name: a.cfg.Name, Cluster: a.cfg.Cluster}
+}
+
 func (a *agent) listenForGossip(keyring *memberlist.Keyring) error {
-	identity := store.Identity{Name: a.cfg.Name, Cluster: a.cfg.Cluster}
+	identity := a.identity()
 	saved, err := a.store.Gossip(identity)
 	if err != nil {
 		return err

@@ -20,8 +20,12 @@ func (a *agent) loadShared() (err error) {
 	if err != nil {
 		return err
 	}
+	earlierRun, err := a.store.Gossip(a.identity())
+	if err != nil {
+		return err
+	}
 	a.replica.OnCaughtUp(a.groups.Review)
-	return a.replica.Load(a.values, a.groups)
+	return a.replica.Load(earlierRun != nil, a.values, a.groups)
 }
 
 func (a *agent) startShared(ctx context.Context) {

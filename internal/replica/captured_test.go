@@ -91,7 +91,7 @@ func newMember(t *testing.T) *member {
 	m := &member{Replica: replica.New(disk, "default", log, logger), mail: make(chan []byte, 16)}
 	m.values = must(kv.Open(disk, "default", "new", m.Replica))
 	m.groups = must(groups.Open(groups.Config{Member: "new", Cluster: "default", Store: disk, Log: log, Replica: m.Replica, Logger: logger}))
-	must(0, m.Load(m.values, m.groups))
+	must(0, m.Load(false, m.values, m.groups))
 	return m
 }
 

@@ -53,7 +53,7 @@ func newSaver(cluster string) saver {
 }
 
 // replay shows the parts whatever the last checkpoint does not take in.
-func (r *Replica) replay() error {
+func (r *Replica) replay(ranBefore bool) error {
 	all, err := checkpoints.Load(r.store)
 	if err != nil {
 		return err
@@ -72,7 +72,13 @@ func (r *Replica) replay() error {
 			r.follow(entries)
 		}
 	}
-	r.saver.position = end
+	if r.saver.position = end; !found {
+		// Every run leaves a checkpoint, so an earlier one was of a release without shared state. It was up to
+		// date with a cluster that had none, and as a newcomer it would wait for every member that is away.
+		if r.saver.synced = ranBefore; r.Save() != nil {
+			chans.Signal(r.saver.soon) // status shows the error
+		}
+	}
 	return nil
 }
 

@@ -51,6 +51,50 @@ func TestANewMemberStopsWaitingForAPeerThatIsForgotten(t *testing.T) {
 	})
 }
 
+func TestAMemberThatIsAwayHoldsUpNewMembersThroughARestartButNoUpgradedOne(t *testing.T) {
+	for _, upgraded := range []bool{true, false} {
+		inBubble(t, func(_ *testing.T, n *network) {
+			n.add().declare(swim.Failed)
+			hosts := []*host{n.add(), n.add()}
+			for _, h := range hosts {
+				if upgraded {
+					h.listed.Run.Generation++ // a run that left no checkpoint
+				}
+				h.start().start()
+			}
+			pass(patience)
+			for _, h := range hosts {
+				h.wantReady(upgraded, !upgraded)
+			}
+		})
+	}
+}
+
+func TestACrowdThatWaitsForAMemberThatIsAwayGrowsQuiet(t *testing.T) {
+	inBubble(t, func(t *testing.T, n *network) {
+		const crowd = 12
+		founder := n.add().start()
+		founder.write("a")
+		founder.kill()
+		founder.declare(swim.Failed)
+		for range crowd {
+			n.add().start()
+		}
+		pass(10 * time.Minute)
+		before := n.sent()
+		pass(time.Hour)
+		if each := (n.sent() - before) / crowd; each > 3600 {
+			t.Errorf("each sent %d letters in an hour", each)
+		}
+		founder.start()
+		pass(time.Second)
+		for _, h := range n.hosts[1:] {
+			h.wantReady(true, false)
+			h.want("a")
+		}
+	})
+}
+
 func TestAPeerThatGoesInTheMidstOfASyncIsNotWaitedFor(t *testing.T) {
 	for status, within := range map[swim.Status]time.Duration{swim.Failed: time.Second, swim.Suspect: 3 * time.Second} {
 		inBubble(t, func(_ *testing.T, n *network) {

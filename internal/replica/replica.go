@@ -79,9 +79,10 @@ func New(s *store.Store, cluster string, eventLog *eventlog.Log, log *slog.Logge
 // Load takes parts that have read what they saved, and shows them the log from there on.
 // It must come before any other observer of the log, so that a subscriber who is
 // told of an event finds the values that were written before it.
-func (r *Replica) Load(parts ...Part) error {
+// ranBefore says that the data folder is that of an earlier run in this cluster.
+func (r *Replica) Load(ranBefore bool, parts ...Part) error {
 	r.parts = parts
-	if err := r.replay(); err != nil {
+	if err := r.replay(ranBefore); err != nil {
 		return fmt.Errorf("cannot load the shared values and groups: %w", err)
 	}
 	r.eventLog.Observe(r.follow)

@@ -204,7 +204,7 @@ func (h *host) start() *host {
 	saved, err := savedWords.Load(disk)
 	must(h.t, err)
 	r, part := New(disk, "default", log, slog.New(slog.DiscardHandler)), &words{set: saved, slow: h.slow, pageBytes: h.pageBytes}
-	must(h.t, r.Load(part))
+	must(h.t, r.Load(h.listed.Run.Generation > 0, part))
 	r.OnCaughtUp(func() { h.caughtUp++ })
 	ctx, cancel := context.WithCancel(context.Background())
 	h.mu.Lock()

@@ -46,6 +46,12 @@ func (ro *roster) get(id swim.ID) listing {
 	return ro.members[id]
 }
 
+func (ro *roster) count() int {
+	ro.mu.Lock()
+	defer ro.mu.Unlock()
+	return len(ro.members)
+}
+
 // hasPeerBeyond reports whether some other member is listed that is not one of these.
 func (ro *roster) hasPeerBeyond(peers map[swim.ID]bool) bool {
 	ro.mu.Lock()

@@ -100,9 +100,18 @@ func (r *Replica) keepSyncing(ctx context.Context) {
 		if retry, moved = nil, nil; r.catchUp(ctx, gaps) {
 			r.mend(ctx, gaps)
 		} else {
-			retry, moved, pause = time.After(pause), r.roster.changed, min(2*pause, longestWait)
+			pause = min(pause, r.longestPause())
+			retry, moved, pause = time.After(pause), r.roster.changed, 2*pause
 		}
 	}
+}
+
+// longestPause grows with the cluster for a stranded member, since each of its rounds asks all, and all are stranded too.
+func (r *Replica) longestPause() time.Duration {
+	if r.syncer.stranded.Load() {
+		return longestWait * time.Duration(max(r.roster.count(), 1))
+	}
+	return longestWait
 }
 
 // beginWait starts the patience of a member that has some, and returns once there are peers to choose from.

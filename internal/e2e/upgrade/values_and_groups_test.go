@@ -106,6 +106,20 @@ func TestAFolderOfTheFirstVersionKeepsItsValuesAndGroups(t *testing.T) {
 	equal(t, "its old limit of attempts", must(web.Group(t.Context(), "retired")).MaxAttempts, 0)
 }
 
+// Its saved peer is at an address where nobody answers.
+func TestAMemberFromBeforeValuesHasThemWithoutItsAbsentPeer(t *testing.T) {
+	t.Parallel()
+	dir, network := t.TempDir(), must(testbed.New(2))
+	t.Cleanup(network.Close)
+	must(0, os.CopyFS(dir, os.DirFS("testdata/v1/folder")))
+	spec := testbed.AgentSpec{Command: []string{agenttest.Binary(t)}, Name: "web-1", Dir: dir, Flags: []string{"--join", network.Hosts[1].Addr.String()}}
+	web := must(network.Hosts[0].StartAgent(t.Context(), spec))
+	agenttest.Eventually(t, func() error {
+		_, err := web.Values(t.Context(), "")
+		return err
+	})
+}
+
 func TestYearsLaterItStillHasThemAndNamesTheEventsThatHaveExpired(t *testing.T) {
 	t.Parallel()
 	web := startSharing(t, years, func(a *testbed.Agent) { checkValues(t, a); checkGroups(t, a) })
