@@ -16,7 +16,10 @@ import (
 
 const (
 	// tailBytes bounds the latest records that readers share. One that is further behind reads the disk.
-	tailBytes = 512 << 10
+	// The tail is cut by tailStep at a time, since each cut copies it.
+	tailBytes, tailStep = 1 << 20, 128 << 10
+	// largeEntry is the weight from which readers of the disk share an entry.
+	largeEntry = 512 << 10
 	// Readers are woken at most once in pausePerReader for each of them, up to
 	// maxPause, so that a crowd gets several events in each write.
 	pausePerReader = 20 * time.Microsecond
@@ -57,9 +60,9 @@ func (e *Events) append(entries []eventlog.Entry) {
 		return
 	}
 	// Trimming comes first, so that even a write larger than the tail is shared.
-	if e.bytes > 2*tailBytes {
+	if e.bytes > tailBytes {
 		old := 0
-		for ; e.bytes > tailBytes; old++ {
+		for ; e.bytes > tailBytes-tailStep; old++ {
 			e.bytes -= e.tail[old].weight()
 		}
 		e.tail = append([]*logEntry(nil), e.tail[old:]...)
@@ -99,7 +102,7 @@ func (e *Events) from(position uint64) (tail []*logEntry, grown <-chan struct{},
 
 // share lets readers that catch up together hold one encoding of a large batch, which can be megabytes.
 func (e *Events) share(read *logEntry) *logEntry {
-	if read.weight() < tailBytes {
+	if read.weight() < largeEntry {
 		return read
 	}
 	return e.large.Get(strconv.FormatUint(read.Position, 10), func(*logEntry) bool { return true }, func() *logEntry { return read })

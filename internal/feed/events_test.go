@@ -147,7 +147,7 @@ func TestStoppedReaderCostsBoundedMemoryAndMissesNothing(t *testing.T) {
 	stopped := s.Subscribe(nil, "")
 	defer stopped.Close()
 	for range 40 {
-		if s.add("t", 10, 10_000, 0); s.bytes > 3*tailBytes {
+		if s.add("t", 10, 10_000, 0); s.bytes > tailBytes*3/2 {
 			t.Fatalf("the tail has %d bytes", s.bytes)
 		}
 	}
