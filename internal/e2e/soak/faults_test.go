@@ -19,7 +19,7 @@ import (
 // breakThings runs rounds until the time is up. Each has every kind of fault, and the first is never cut short.
 func (s *soak) breakThings(d time.Duration) {
 	end := time.Now().Add(d)
-	for round := 0; time.Now().Before(end); round++ {
+	for round := 0; round == 0 || time.Now().Before(end); round++ {
 		for _, episode := range s.newRound() {
 			if round == 0 || time.Now().Before(end) {
 				episode()

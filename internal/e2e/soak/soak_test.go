@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	duration = flag.Duration("soak.duration", time.Minute, "how long the faults go on")
+	duration = flag.Duration("soak.duration", time.Minute, "how long the faults go on, after a round that warms the agents up")
 	seed     = flag.Uint64("soak.seed", rand.Uint64(), "the seed of the faults and the load")
 )
 
@@ -60,6 +60,10 @@ func TestSoak(t *testing.T) {
 	}
 	for _, m := range s.steady() {
 		repeat(200*time.Millisecond, func(random *rand.Rand) error { return s.query(m, random) })
+	}
+	// An agent grows all through its first round, as each kind of fault takes new paths and opens new streams.
+	s.breakThings(0)
+	for _, m := range s.steady() {
 		repeat(*duration/samplesPerRun, func(*rand.Rand) error { return s.sample(m) })
 	}
 	repeat(*duration/samplesPerRun, func(*rand.Rand) error { return s.profile(s.profiled()) })
