@@ -30,13 +30,9 @@ func TestSoak(t *testing.T) {
 	s.form()
 	s.subscribe()
 	s.consume()
-	if *duration > time.Minute {
-		s.fillValueFeeds()
-	}
+	s.fillValueFeeds()
 	s.fillLogs()
-	if *duration > time.Minute {
-		s.fillFeeds()
-	}
+	s.fillFeeds()
 
 	var load sync.WaitGroup
 	loading, stopLoad := context.WithCancel(s.ctx)
