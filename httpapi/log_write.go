@@ -32,7 +32,7 @@ func (l logWrite) problem(err error) error {
 	}
 	switch {
 	case errors.Is(err, gossip.ErrUnsettled):
-		return problem(http.StatusGatewayTimeout, "the agent is stopping or its disk is stuck, so %s", l.unsettled)
+		return problem(http.StatusGatewayTimeout, "%v, so %s", gossip.ErrUnsettled, l.unsettled)
 	case errors.Is(err, disseminate.ErrTooFewAcks):
 		return problem(http.StatusGatewayTimeout, "%v", err)
 	}

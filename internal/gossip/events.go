@@ -17,8 +17,8 @@ import (
 // bulkSize is how many inputs about published events may wait for the protocol's goroutine.
 const bulkSize = 64
 
-// ErrUnsettled is the end of a publish whose write neither finished nor failed.
-var ErrUnsettled = errors.New("the agent is stopping or its disk is stuck, so the events may or may not be published: retry with the same idempotency key")
+// ErrUnsettled is the end of a publish whose write neither finished nor failed. The caller says what is in doubt.
+var ErrUnsettled = errors.New("the agent is stopping or its disk is stuck")
 
 // Publish publishes a batch, and waits for the outcome. Done is not the caller's to set.
 func (d *Driver) Publish(p disseminate.Publication) (disseminate.Receipt, error) {
