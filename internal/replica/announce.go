@@ -24,11 +24,14 @@ func (r *Replica) announce() uint32 {
 	a := &r.announcer
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.tell == nil {
+		return 0 // the log is being replayed, and nobody would hear
+	}
 	var digest uint32
 	for _, part := range r.parts {
 		digest = digest*31 + part.Digest()
 	}
-	if digest != a.digest && a.tell != nil {
+	if digest != a.digest {
 		a.digest = digest
 		a.tell(digest)
 	}
