@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"runtime"
 	"sync"
 )
 
@@ -30,6 +31,7 @@ type meteredListener struct {
 }
 
 func (l meteredListener) Accept() (net.Conn, error) {
+	runtime.Gosched() // or a burst is accepted whole before any of its headers is read and counted
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
